@@ -23,6 +23,7 @@
 // In the order in which data flows. `docs/development.md` says what may import what.
 mod input;
 
+mod bulk;
 mod error;
 mod model;
 mod name;

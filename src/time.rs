@@ -44,6 +44,10 @@ impl Time {
         self.0
     }
 
+    pub(crate) fn unless_never(self) -> Option<Self> {
+        (self < Self::NEVER).then_some(self)
+    }
+
     pub(crate) fn nanos(self) -> i128 {
         i128::from(self.0) * 1_000_000_000
     }

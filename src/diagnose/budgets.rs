@@ -24,12 +24,12 @@ pub(super) fn findings(scene: &Scene<'_>) -> Vec<Finding> {
     let mut findings = misread(scene);
     if scene.job == Job::Audit {
         findings.extend(scene.rows.budgets.iter().filter_map(|&budget| exhausted_budget(scene, budget)));
-        findings.extend((0..scene.case.index.set_count() as SetId).filter_map(|set| exhausted_set(scene, set)));
+        findings.extend(scene.case.gates.sets.iter().filter_map(|&set| exhausted_set(scene, set)));
     }
     findings.extend(shared(scene));
     findings.extend(public(scene));
     findings.extend(cross_domain(scene));
-    findings.par_extend(scene.rows.groups().filter_map(|(group, budgets)| private_suffix(scene, group, budgets)));
+    findings.par_extend(scene.rows.groups().filter_map(|budgets| private_suffix(scene, budgets)));
     findings
 }
 
@@ -72,7 +72,7 @@ fn misread(scene: &Scene<'_>) -> Vec<Finding> {
         }
         Some(finding.at(sources_behind(scene, gate, budget).take(1)))
     };
-    (0..gates.first_set()).map(|slot| gates.gate(slot)).filter_map(finding).collect()
+    gates.overridable().filter_map(finding).collect()
 }
 
 fn exhausted_budget(scene: &Scene<'_>, budget: BudgetId) -> Option<Finding> {
@@ -91,7 +91,7 @@ fn exhausted_budget(scene: &Scene<'_>, budget: BudgetId) -> Option<Finding> {
 }
 
 fn exhausted_set(scene: &Scene<'_>, set: SetId) -> Option<Finding> {
-    let (case, gate) = (scene.case, Gate::Set(set));
+    let (case, gate) = (scene.case, scene.case.gates.set_gate(set)?);
     let (level, rate, names) = (case.gates.level(gate), case.gates.rate(gate), case.index.set(set));
     let retry_at = level.bucket.wait_for(1, rate, case.settings.now)?;
     let used = format!("the exact set {} has used all {} of its certificates", names.brief(), rate.capacity);
@@ -105,7 +105,7 @@ fn exhausted_set(scene: &Scene<'_>, set: SetId) -> Option<Finding> {
 
 fn shared(scene: &Scene<'_>) -> Vec<Finding> {
     let case = scene.case;
-    let overdrawn = scene.tally.blocked.keys().filter_map(|&gate| case.gates.budget(gate));
+    let overdrawn = scene.tally.gates().filter_map(|gate| case.gates.budget(gate));
     let mut drawing: IndexMap<BudgetId, Vec<&Order>, RandomState> =
         overdrawn.map(|budget| (budget, Vec::new())).collect();
     if drawing.is_empty() {
@@ -119,7 +119,7 @@ fn shared(scene: &Scene<'_>) -> Vec<Finding> {
             drawing
                 .get_mut(budget)
                 .into_iter()
-                .for_each(|orders| orders.extend(request.order.map(|nth| case.order(nth))));
+                .for_each(|orders| orders.extend(request.order().map(|nth| case.order(nth))));
         }
     }
     type Party = fn(&Order) -> &str;
@@ -173,7 +173,7 @@ fn cross_domain(scene: &Scene<'_>) -> Vec<Finding> {
             .for_each(|source| spans.entry(index.budgets(set)).or_default().push(source.clone()));
     }
     let mut blockers: HashMap<&[BudgetId], BudgetId> = HashMap::default();
-    for (&gate, blocked) in scene.tally.blocked.iter().filter(|_| !spans.is_empty()) {
+    for &(gate, ref blocked) in scene.tally.blocked.iter().filter(|_| !spans.is_empty()) {
         let sets =
             blocked.refused.iter().map(|&nth| case.requests[scene.run.decisions[nth as usize].request as usize].set);
         blockers.extend(sets.filter_map(|set| Some((index.budgets(set), case.gates.budget(gate)?))));
@@ -192,16 +192,16 @@ fn cross_domain(scene: &Scene<'_>) -> Vec<Finding> {
     spans.into_iter().collect::<Vec<_>>().into_par_iter().map(finding).collect()
 }
 
-fn private_suffix(scene: &Scene<'_>, group: &str, budgets: &[BudgetId]) -> Option<Finding> {
-    let (index, settings) = (&scene.case.index, scene.case.settings);
+fn private_suffix(scene: &Scene<'_>, budgets: &[BudgetId]) -> Option<Finding> {
+    let (index, settings, group) = (&scene.case.index, scene.case.settings, &*scene.rows.name(budgets[0]));
     let judged = budgets.iter().copied().filter(|&budget| scene.judges(budget));
     let mut keys: Vec<Cow<'_, str>> = match settings.budget_by {
         BudgetBy::Ca if judged.clone().all(|budget| index.key(budget) == group) => return None,
         BudgetBy::Ca => judged.clone().map(|budget| index.key(budget).into()).collect(),
         BudgetBy::Icann => {
-            let names = judged.clone().flat_map(|budget| index.names(budget));
+            let names = judged.clone().flat_map(|budget| index.members(budget));
             names
-                .map(|entry| budget_key(entry.0, &settings.suffixes, BudgetBy::Ca))
+                .map(|member| budget_key(member.name, &settings.suffixes, BudgetBy::Ca))
                 .collect::<HashSet<_>>()
                 .into_iter()
                 .collect()

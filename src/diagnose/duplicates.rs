@@ -5,7 +5,8 @@ use std::collections::VecDeque;
 use rayon::prelude::*;
 
 use super::Scene;
-use crate::engine::{BATCH, SetId};
+use crate::bulk::BATCH;
+use crate::engine::SetId;
 use crate::model::{Code, Finding, KeyType, Source};
 use crate::policy::Limit;
 use crate::report::Job;
@@ -23,6 +24,7 @@ struct Copy<'a> {
 
 pub(super) fn findings(scene: &Scene<'_>) -> Vec<Finding> {
     let sets = (0..scene.case.index.set_count() as SetId).into_par_iter().with_min_len(BATCH);
+    let sets = sets.filter(|&set| scene.requests.of(set).len() > 1 || scene.case.past.of_set(set).len() > 1);
     sets.flat_map_iter(|set| planned(scene, set).into_iter().chain(issued(scene, set))).collect()
 }
 
@@ -31,7 +33,7 @@ fn planned(scene: &Scene<'_>, set: SetId) -> Option<Finding> {
     let requests = Some(scene.requests.of(set)).filter(|requests| requests.len() > 1)?;
     let copies = requests.iter().map(|&nth| &case.requests[nth as usize]).filter_map(|request| {
         let (order, lifetime) =
-            (case.order(request.order?), policy.profiles[usize::from(request.profile)].lifetime_at(request.at));
+            (case.order(request.order()?), policy.profiles[usize::from(request.profile)].lifetime_at(request.at));
         let due = policy.renewal_window(request.at - policy.backdate, lifetime).start;
         Some(Copy { at: request.at, due, key_type: order.terms().key_type, source: &order.source })
     });

@@ -6,7 +6,10 @@ mod inputs;
 mod overlaps;
 mod refusals;
 
-use crate::engine::{BudgetId, Case, Groups, Run, SetId, Standing};
+use rayon::prelude::*;
+
+use crate::bulk::{BATCH, Groups};
+use crate::engine::{BudgetId, Case, Run, SetId, Standing};
 use crate::model::{Certificate, Finding, Source, WayOut};
 use crate::report::{Job, Rows, Tally};
 
@@ -19,7 +22,7 @@ pub(crate) struct Scene<'a> {
     rows: &'a Rows<'a>,
     /// By set: its judged requests, in order of time.
     requests: Groups<u32>,
-    /// By set: its newest valid certificate.
+    /// By set, up to the last that history has: its newest valid certificate.
     valid: Vec<Option<&'a Certificate>>,
     /// By set: the line of an order for it that is deployed already.
     held: foldhash::HashMap<SetId, &'a Source>,
@@ -27,10 +30,14 @@ pub(crate) struct Scene<'a> {
 
 impl<'a> Scene<'a> {
     pub(crate) fn new(job: Job, case: &'a Case<'a>, run: &'a Run, tally: &'a Tally, rows: &'a Rows<'a>) -> Self {
-        let judged = case.requests.iter().zip(0..).filter(|(request, _)| request.order.is_some());
+        let judged = case.requests.iter().zip(0..).filter(|(request, _)| request.order().is_some());
         let requests = Groups::sort(case.index.set_count(), judged.map(|(request, nth)| (request.set, nth)));
         let issued_sets = case.past.issuances.iter().map(|issuance| issuance.set + 1).max().unwrap_or(0);
-        let valid = (0..issued_sets).map(|set| case.past.valid(set, case.settings.now)).collect();
+        let valid = (0..issued_sets)
+            .into_par_iter()
+            .with_min_len(BATCH)
+            .map(|set| case.past.valid(set, case.settings.now))
+            .collect();
         let held = case.standings.iter().zip(&case.plan.orders).filter_map(|(standing, order)| match standing {
             Standing::Held(set) => Some(((*set)?, &order.source)),
             Standing::Open(_) | Standing::Invalid(_) => None,
@@ -61,7 +68,7 @@ impl<'a> Scene<'a> {
     }
 
     fn source_of(&self, request: u32) -> Option<&'a Source> {
-        Some(&self.case.order(self.case.requests[request as usize].order?).source)
+        Some(&self.case.order(self.case.requests[request as usize].order()?).source)
     }
 
     fn planned(&self, set: SetId) -> Option<&'a Source> {
@@ -80,11 +87,11 @@ impl<'a> Scene<'a> {
     }
 
     fn judges(&self, budget: BudgetId) -> bool {
-        self.job == Job::Audit || self.tally.touches(budget)
+        self.job == Job::Audit || self.tally.of(budget).planned > 0
     }
 
     /// The first place that this run judges a name of a budget in.
     fn first_source(&self, budget: BudgetId) -> Option<Source> {
-        self.case.index.names(budget).iter().filter_map(|&(_, set)| self.judged(set)).min().cloned()
+        self.case.index.members(budget).iter().filter_map(|member| self.judged(member.set)).min().cloned()
     }
 }

@@ -7,7 +7,8 @@ use indexmap::IndexMap;
 use rayon::prelude::*;
 
 use super::Scene;
-use crate::engine::{BATCH, SetId};
+use crate::bulk::BATCH;
+use crate::engine::{Member, SetId};
 use crate::model::{Code, Finding, Source};
 use crate::name::parent;
 use crate::words::{count, some_of};
@@ -18,13 +19,13 @@ const NEAR: usize = 3;
 const CANDIDATES: usize = 32;
 
 /// One name, with each set that holds it.
-type Holders<'a> = &'a [(&'a str, SetId)];
+type Holders<'a> = &'a [Member<'a>];
 
 pub(super) fn findings(scene: &Scene<'_>) -> Vec<Finding> {
     let budgets = scene.rows.budgets.par_iter().with_min_len(BATCH).filter(|&&budget| scene.judges(budget));
-    let names = budgets.flat_map_iter(|&budget| scene.case.index.names(budget).chunk_by(|a, b| a.0 == b.0));
+    let names = budgets.flat_map_iter(|&budget| scene.case.index.members(budget).chunk_by(|a, b| a.name == b.name));
     let shared: Vec<Holders<'_>> = names
-        .filter(|holders| holders.len() > 1 && holders.iter().any(|entry| scene.judged(entry.1).is_some()))
+        .filter(|holders| holders.len() > 1 && holders.iter().any(|member| scene.judged(member.set).is_some()))
         .collect();
     let mut findings = changed_sets(scene, &shared);
     findings.extend(covered_by_wildcards(scene));
@@ -39,13 +40,13 @@ fn changed_sets(scene: &Scene<'_>, shared: &[Holders<'_>]) -> Vec<Finding> {
     }
     let sizes: Vec<usize> = (0..scene.valid.len() as SetId).map(|set| index.set(set).len()).collect();
     let by_size = |holders: &Holders<'_>| {
-        let valid = holders.iter().filter(|entry| scene.valid(entry.1).is_some());
-        let mut sets: Vec<(usize, SetId)> = valid.map(|entry| (sizes[entry.1 as usize], entry.1)).collect();
+        let valid = holders.iter().filter(|member| scene.valid(member.set).is_some());
+        let mut sets: Vec<(usize, SetId)> = valid.map(|member| (sizes[member.set as usize], member.set)).collect();
         sets.sort_unstable();
         sets
     };
     let certificates: HashMap<&str, Vec<(usize, SetId)>> =
-        shared.iter().map(|holders| (holders[0].0, by_size(holders))).collect();
+        shared.iter().map(|holders| (holders[0].name, by_size(holders))).collect();
     let finding = |set: SetId| {
         let (request, names) = (&case.requests[*scene.requests.of(set).first()? as usize], index.set(set));
         let mut lists: Vec<_> =
@@ -120,9 +121,9 @@ fn name_overlaps(scene: &Scene<'_>, shared: &[Holders<'_>]) -> Vec<Finding> {
     let mut by_sets: IndexMap<Vec<SetId>, Vec<&str>, RandomState> = IndexMap::default();
     for holders in shared {
         let sets: Vec<SetId> =
-            holders.iter().map(|entry| entry.1).filter(|&set| scene.present(set).is_some()).collect();
+            holders.iter().map(|member| member.set).filter(|&set| scene.present(set).is_some()).collect();
         if sets.len() > 1 {
-            by_sets.entry(sets).or_default().push(holders[0].0);
+            by_sets.entry(sets).or_default().push(holders[0].name);
         }
     }
     let finding = |(mut sets, names): (Vec<SetId>, Vec<&str>)| {

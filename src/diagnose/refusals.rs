@@ -44,11 +44,8 @@ pub(super) fn invalid(scene: &Scene<'_>) -> Vec<Finding> {
 
 pub(super) fn blockages(scene: &Scene<'_>, mut ways_out: Vec<Vec<WayOut>>) -> Vec<Finding> {
     ways_out.resize(scene.tally.blocked.len(), Vec::new());
-    let findings = ways_out.into_par_iter().enumerate().flat_map_iter(|(nth, ways)| {
-        let gate = scene.tally.blocked.get_index(nth);
-        gate.into_iter().flat_map(move |(&gate, blocked)| of_gate(scene, gate, blocked, &ways))
-    });
-    findings.collect()
+    let gates = scene.tally.blocked.par_iter().zip(ways_out);
+    gates.flat_map_iter(|((gate, blocked), ways)| of_gate(scene, *gate, blocked, &ways)).collect()
 }
 
 fn of_gate(scene: &Scene<'_>, gate: Gate, blocked: &Blocked, ways: &[WayOut]) -> Vec<Finding> {
@@ -61,7 +58,7 @@ fn of_gate(scene: &Scene<'_>, gate: Gate, blocked: &Blocked, ways: &[WayOut]) ->
         Finding { ways_out: ways.to_vec(), ..finding }
     };
     let refused = blocked.refused.first().map(decision).and_then(|first| {
-        let retry_at = Some(first.answer.err()?.retry_at).filter(|&time| time < Time::NEVER);
+        let retry_at = first.answer.err()?.retry_at.unless_never();
         let mut message = format!(
             "{} would be refused: {}",
             count(blocked.refused.len(), "order"),
@@ -88,7 +85,9 @@ fn shortage(scene: &Scene<'_>, gate: Gate, key: &str, first_at: Time) -> String 
         Gate::Domain(_) => (key.to_owned(), "certificates"),
         Gate::Own(_) => (format!("account {} on {key}", gates.account(gate).unwrap_or_default()), "certificates"),
         Gate::Account(_) => (format!("account {key}"), "new orders"),
-        Gate::Set(set) => (format!("the exact set {}", case.index.set(set).brief()), "certificates"),
+        Gate::Set(nth) => {
+            (format!("the exact set {}", case.index.set(gates.sets[nth as usize]).brief()), "certificates")
+        }
         Gate::Bar(_) if gates.limit(gate) == Limit::Paused => return format!("the account is paused for {key}"),
         Gate::Bar(_) => return format!("validation of {key} has failed too often"),
     };

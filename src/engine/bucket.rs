@@ -20,6 +20,12 @@ impl Rate {
         i128::from(self.step) * i128::from(tokens)
     }
 
+    /// The most tokens that a bucket can give in so long.
+    pub(crate) fn most_in(self, span: Seconds) -> usize {
+        let refilled = i128::from(span) * 1_000_000_000 / i128::from(self.step);
+        usize::try_from(refilled + i128::from(self.capacity)).unwrap_or(usize::MAX)
+    }
+
     /// How long so many tokens take to come back, rounded up.
     pub(crate) fn refill(self, tokens: u32) -> Seconds {
         Time::from_nanos(self.steps(tokens)).unix()
@@ -28,6 +34,8 @@ impl Rate {
 
 /// A bucket is one instant: when it will be full again.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+// Aligned to 16 bytes, it would leave gaps in every table that holds it.
+#[repr(Rust, packed(8))]
 pub(crate) struct Bucket {
     full: i128,
 }

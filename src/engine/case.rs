@@ -1,15 +1,19 @@
 //! A plan and its history, made ready for the limiter.
 
+use std::num::NonZeroU32;
+
 use foldhash::fast::RandomState;
-use foldhash::{HashMap, HashSet};
+use foldhash::{HashMap, HashMapExt, HashSet};
 use indexmap::IndexMap;
 use rayon::prelude::*;
 
 use super::evidence::Evidence;
 use super::past::Sorted;
-use super::{BATCH, Gates, Index, Past, SetId};
+use super::{Gates, Index, Past, SetId};
+use crate::bulk::BATCH;
 use crate::error::Error;
 use crate::model::{Finding, History, Order, Plan};
+use crate::name::NameSet;
 use crate::policy::{Reason, Rejection, Settings, rejection};
 use crate::time::Time;
 
@@ -23,8 +27,23 @@ pub(crate) struct Request {
     pub(crate) account: AccountId,
     pub(crate) profile: u16,
     pub(crate) ari: bool,
+    /// Its place in the plan, counted from 1.
+    number: Option<NonZeroU32>,
+}
+
+impl Request {
     /// Its place in the plan. A baseline order that is still to come has none: it spends, but isn't judged.
-    pub(crate) order: Option<u32>,
+    pub(crate) fn order(&self) -> Option<u32> {
+        self.number.map(|number| number.get() - 1)
+    }
+
+    pub(crate) fn for_set(self, set: SetId) -> Self {
+        Self { set, ..self }
+    }
+
+    pub(crate) fn without_ari(self) -> Self {
+        Self { ari: false, ..self }
+    }
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -57,35 +76,43 @@ impl<'a> Case<'a> {
         settings.validate()?;
         let baseline = plan.baseline.as_deref().unwrap_or_default();
         let accepted: Vec<Accepted> =
-            plan.orders.par_iter().chain(baseline).with_min_len(BATCH).map(|order| accept(order, settings)).collect();
+            baseline.par_iter().chain(&plan.orders).with_min_len(BATCH).map(|order| accept(order, settings)).collect();
         let sorted = Sorted::new(history, settings);
 
         let certificates = sorted.charged.iter().chain(&sorted.staging).chain(&sorted.others);
         let mut sets: Vec<_> = certificates.map(|certificate| &certificate.names).collect();
         let first_order = sets.len();
-        let orders = || plan.orders.iter().chain(baseline).zip(&accepted);
-        sets.extend(orders().filter(|(_, accepted)| accepted.is_ok()).map(|(order, _)| &order.names));
+        sets.reserve_exact(accepted.len());
+        let orders = baseline.iter().chain(&plan.orders).zip(&accepted);
+        sets.extend(orders.filter(|(_, accepted)| accepted.is_ok()).map(|(order, _)| &order.names));
         let (index, ids) = Index::new(sets, settings);
         let charged = sorted.charged.len();
         let past = Past::new(sorted, &ids[..charged], &index, settings);
 
-        let mut accounts = Accounts::default();
-        let mut ids = ids[first_order..].iter();
-        let mut numbered = orders().map(|(order, accepted)| {
-            let (profile, set) = ((*accepted)?, ids.next().copied().unwrap_or_default());
+        let (mut accounts, mut ids) = (Accounts::default(), ids[first_order..].iter().copied());
+        let mut request = |order: &'a Order, accepted: &Accepted| {
+            let (profile, set) = ((*accepted)?, ids.next().unwrap_or_default());
             let (at, account) = (order.when.resolve(settings.now), accounts.id(order.account()));
-            Ok(Request { at, set, account, profile, ari: order.terms().ari, order: None })
-        });
-        let planned: Vec<Result<Request, Rejection>> = numbered.by_ref().take(plan.orders.len()).collect();
-        let deployed: Vec<Result<Request, Rejection>> = numbered.collect();
-
-        let standings = standings(plan, &planned, &deployed, held_sets(history, &index, settings));
+            Ok(Request { at, set, account, profile, ari: order.terms().ari, number: None })
+        };
+        let (of_baseline, of_plan) = accepted.split_at(baseline.len());
+        let deployed: Vec<Numbered> =
+            baseline.iter().zip(of_baseline).map(|(order, accepted)| request(order, accepted)).collect();
+        let mut done = Done::new(baseline, &deployed, history, &index, settings);
         let has_history = history.issued.is_some() || history.held.is_some();
         let mut requests = if has_history { still_to_come(deployed, &past, settings.now) } else { Vec::new() };
-        let open =
-            planned.into_iter().zip(0..).filter(|(_, nth)| matches!(standings[*nth as usize], Standing::Open(_)));
-        requests.extend(open.filter_map(|(request, nth)| Some(Request { order: Some(nth), ..request.ok()? })));
-        requests.par_sort_by_key(|request| request.at);
+        requests.reserve_exact(plan.orders.len());
+        let mut standings = Vec::with_capacity(plan.orders.len());
+        for ((order, accepted), number) in plan.orders.iter().zip(of_plan).zip(1..) {
+            let request = request(order, accepted);
+            standings.push(done.standing(order, &request));
+            if let (Ok(request), Some(Standing::Open(_))) = (request, standings.last()) {
+                requests.push(Request { number: NonZeroU32::new(number), ..request });
+            }
+        }
+        if !requests.is_sorted_by_key(|request| request.at) {
+            requests.par_sort_by_key(|request| request.at);
+        }
         if requests.last().is_some_and(|last| last.at > Time::LAST) {
             return Err(past_the_calendar());
         }
@@ -102,7 +129,7 @@ impl<'a> Case<'a> {
 
     /// The requests that are judged, with their orders.
     pub(crate) fn open(&self) -> impl Iterator<Item = (&Request, &'a Order)> + Clone {
-        self.requests.iter().filter_map(|request| Some((request, self.order(request.order?))))
+        self.requests.iter().filter_map(|request| Some((request, self.order(request.order()?))))
     }
 }
 
@@ -148,38 +175,47 @@ impl<'a> Accounts<'a> {
     }
 }
 
-fn held_sets(history: &History, index: &Index<'_>, settings: &Settings) -> HashSet<SetId> {
-    let valid = history.held.iter().flatten().filter(|certificate| certificate.is_valid_at(settings.now));
-    let usable = valid.filter(|certificate| !certificate.partial && settings.charges_issuer(&certificate.issuer));
-    usable.filter_map(|certificate| index.set_id(&certificate.names)).collect()
+type Numbered = Result<Request, Rejection>;
+
+/// What is deployed already.
+struct Done<'a> {
+    /// Copies in the baseline that no order has matched yet. An order that a change makes invalid
+    /// is judged, so validity is part of the match.
+    copies: HashMap<(&'a NameSet, bool), usize>,
+    held: HashSet<SetId>,
 }
 
-fn standings<'a>(
-    plan: &'a Plan,
-    planned: &[Result<Request, Rejection>],
-    deployed: &[Result<Request, Rejection>],
-    held: HashSet<SetId>,
-) -> Vec<Standing> {
-    // An order that a change makes invalid is judged, so validity is part of the match.
-    let mut copies: HashMap<_, usize> = HashMap::default();
-    for (order, request) in plan.baseline.iter().flatten().zip(deployed) {
-        *copies.entry((&order.names, request.is_ok())).or_default() += 1;
+impl<'a> Done<'a> {
+    fn new(
+        baseline: &'a [Order],
+        deployed: &[Numbered],
+        history: &History,
+        index: &Index<'_>,
+        settings: &Settings,
+    ) -> Self {
+        let mut copies: HashMap<_, usize> = HashMap::with_capacity(baseline.len());
+        for (order, request) in baseline.iter().zip(deployed) {
+            *copies.entry((&order.names, request.is_ok())).or_default() += 1;
+        }
+        let valid = history.held.iter().flatten().filter(|certificate| certificate.is_valid_at(settings.now));
+        let usable = valid.filter(|certificate| !certificate.partial && settings.charges_issuer(&certificate.issuer));
+        Self { copies, held: usable.filter_map(|certificate| index.set_id(&certificate.names)).collect() }
     }
-    let standing = |(order, request): (&'a Order, &Result<Request, Rejection>)| {
-        let unmatched = copies.get_mut(&(&order.names, request.is_ok())).filter(|copies| **copies > 0);
+
+    fn standing(&mut self, order: &'a Order, request: &Numbered) -> Standing {
+        let unmatched = self.copies.get_mut(&(&order.names, request.is_ok())).filter(|copies| **copies > 0);
         let is_deployed = unmatched.map(|copies| *copies -= 1).is_some();
         match *request {
-            Ok(request) if is_deployed || held.contains(&request.set) => Standing::Held(Some(request.set)),
+            Ok(request) if is_deployed || self.held.contains(&request.set) => Standing::Held(Some(request.set)),
             Ok(request) => Standing::Open(request.set),
             Err(_) if is_deployed => Standing::Held(None),
             Err(rejection) => Standing::Invalid(rejection),
         }
-    };
-    plan.orders.iter().zip(planned).map(standing).collect()
+    }
 }
 
 /// The baseline's orders beyond the valid certificates that history has for their set.
-fn still_to_come(deployed: Vec<Result<Request, Rejection>>, past: &Past<'_>, now: Time) -> Vec<Request> {
+fn still_to_come(deployed: Vec<Numbered>, past: &Past<'_>, now: Time) -> Vec<Request> {
     let mut issued: HashMap<SetId, usize> = HashMap::default();
     let is_missing = |request: &Request| {
         let valid = || past.of_set(request.set).filter(|issuance| issuance.certificate.is_valid_at(now)).count();

@@ -37,7 +37,7 @@ impl Demand {
         for (request, &grant) in case.requests.iter().zip(&grants) {
             Limiter::charged(case, request, grant, |gate| spends[gates.slot(gate)] += 1);
             Limiter::checked(case, request, grant, |gate| {
-                let (slot, is_judged) = (gates.slot(gate), request.order.is_some());
+                let (slot, is_judged) = (gates.slot(gate), request.order().is_some());
                 // A bucket serves in turn, so the wait for a token already includes the queue ahead.
                 let delayed = wait(case, gate, alone[slot], request.at, case.settings.reserve).filter(|_| is_judged);
                 if let Some(time) = delayed {

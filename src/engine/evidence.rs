@@ -114,8 +114,8 @@ impl Evidence {
         let (nth, until) = (self.bars.len() as u32, bar.until);
         let holders = [index.holders(&bar.name, settings), index.holders(&format!("*.{}", bar.name), settings)];
         self.bars.push(bar);
-        for &(_, set) in holders.into_iter().flatten() {
-            let longest = self.barred.entry(set).or_insert(nth);
+        for member in holders.into_iter().flatten() {
+            let longest = self.barred.entry(member.set).or_insert(nth);
             if self.bars[*longest as usize].until < until {
                 *longest = nth;
             }
@@ -134,7 +134,8 @@ fn set_of(
         return Ok(index.set_id(&error.names));
     }
     let spellings = error.names.iter().flat_map(|name| [name.to_owned(), format!("*.{name}")]);
-    let mut sets: Vec<SetId> = spellings.flat_map(|name| index.holders(&name, settings)).map(|entry| entry.1).collect();
+    let mut sets: Vec<SetId> =
+        spellings.flat_map(|name| index.holders(&name, settings)).map(|member| member.set).collect();
     sets.sort_unstable();
     sets.dedup();
     if sets.len() > 1 {

@@ -2,60 +2,88 @@
 
 use std::borrow::Cow;
 
-use foldhash::fast::RandomState;
-use indexmap::IndexSet;
 use rayon::prelude::*;
 
-use super::{BATCH, Groups};
+use crate::bulk::{BATCH, Groups, Numbering};
 use crate::name::NameSet;
 use crate::policy::Settings;
 
 pub(crate) type SetId = u32;
 pub(crate) type BudgetId = u32;
 
+/// One name of one set. They sort by name.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Member<'a> {
+    pub(crate) name: &'a str,
+    pub(crate) set: SetId,
+    /// The length of its budget key, which is the end of the name; 0 for IPv6, where it isn't.
+    key_bytes: u32,
+}
+
+impl<'a> Member<'a> {
+    fn new(name: &'a str, set: SetId, settings: &Settings) -> Self {
+        let key_bytes = if let Cow::Borrowed(key) = settings.budget_key(name) { key.len() as u32 } else { 0 };
+        Self { name, set, key_bytes }
+    }
+
+    fn key(&self, settings: &Settings) -> Cow<'a, str> {
+        match self.key_bytes as usize {
+            0 => settings.budget_key(self.name),
+            bytes => Cow::Borrowed(&self.name[self.name.len() - bytes..]),
+        }
+    }
+}
+
 pub(crate) struct Index<'a> {
-    sets: IndexSet<&'a NameSet, RandomState>,
-    keys: IndexSet<Cow<'a, str>, RandomState>,
+    sets: Vec<&'a NameSet>,
+    set_numbers: Numbering,
+    keys: Vec<Cow<'a, str>>,
+    key_numbers: Numbering,
     /// By set, without repeats.
     budgets: Groups<BudgetId>,
-    /// By budget: each name with each set that holds it, sorted.
-    names: Groups<(&'a str, SetId)>,
+    /// By budget, sorted.
+    members: Groups<Member<'a>>,
 }
 
 impl<'a> Index<'a> {
-    /// The index, and the number of each of `sets` in turn.
+    /// The index, and the number of each of `all` in turn.
     pub(crate) fn new(all: Vec<&'a NameSet>, settings: &Settings) -> (Self, Vec<SetId>) {
-        let mut sets = IndexSet::with_capacity_and_hasher(all.len(), RandomState::default());
-        let ids = all.into_iter().map(|set| sets.insert_full(set).0 as SetId).collect();
+        let (set_numbers, ids) = Numbering::new(all.len(), |place| all[place]);
+        let sets: Vec<&NameSet> = set_numbers.firsts.iter().map(|&first| all[first as usize]).collect();
+        drop(all);
 
-        let (mut keys, mut budgets) = (IndexSet::default(), Groups::new());
-        let (mut names, mut of_set) = (Vec::with_capacity(sets.len()), Vec::new());
-        // A slice at a time, so that the keys are still in the cache when they are numbered.
-        for first in (0..sets.len()).step_by(4 * BATCH) {
-            let keyed: Vec<Vec<(SetId, &str, Cow<'_, str>)>> = (first..sets.len().min(first + 4 * BATCH))
-                .into_par_iter()
-                .fold_chunks(BATCH / 4, Vec::new, |mut keyed, id| {
-                    let set: &'a NameSet = sets[id];
-                    keyed.extend(set.iter().map(|name| (id as SetId, name, settings.budget_key(name))));
-                    keyed
-                })
-                .collect();
-            let mut keyed = keyed.into_iter().flatten().peekable();
-            for id in first..sets.len().min(first + 4 * BATCH) {
+        let sizes: Vec<u32> = sets.par_iter().with_min_len(BATCH).map(|set| set.len() as u32).collect();
+        let mut by_set: Groups<Member<'a>> = Groups::with_sizes(sizes);
+        by_set.update(|set, members| {
+            members
+                .iter_mut()
+                .zip(sets[set as usize].iter())
+                .for_each(|(member, name)| *member = Member::new(name, set, settings));
+        });
+        let members = by_set.items();
+        let (key_numbers, budget_of) = Numbering::new(members.len(), |place| members[place].key(settings));
+        let keys: Vec<Cow<'a, str>> =
+            key_numbers.firsts.iter().map(|&first| members[first as usize].key(settings)).collect();
+
+        let list_budgets = || {
+            let (mut budgets, mut of_set, mut rest) = (Groups::new(), Vec::new(), budget_of.as_slice());
+            for set in 0..sets.len() as SetId {
                 of_set.clear();
-                while let Some((id, name, key)) = keyed.next_if(|(set, ..)| *set as usize == id) {
-                    let budget = keys.insert_full(key).0 as BudgetId;
-                    names.push((budget, (name, id)));
-                    of_set.push(budget);
-                }
-                of_set.sort_unstable_by_key(|&budget| &keys[budget as usize]);
+                of_set.extend(rest.split_off(..by_set.of(set).len()).unwrap_or_default());
+                of_set.dedup();
+                of_set.sort_unstable_by_key(|&budget: &BudgetId| &keys[budget as usize]);
                 of_set.dedup();
                 budgets.push(&of_set);
             }
-        }
-        let mut names = Groups::sort(keys.len(), names.iter().copied());
-        names.sort_each();
-        (Self { sets, keys, budgets, names }, ids)
+            budgets
+        };
+        let regroup = || Groups::sort(keys.len(), budget_of.iter().copied().zip(members.iter().copied()));
+        let (budgets, mut members) = rayon::join(list_budgets, regroup);
+        drop(by_set);
+        members.update(
+            |_, members| if members.len() < BATCH { members.sort_unstable() } else { members.par_sort_unstable() },
+        );
+        (Self { sets, set_numbers, keys, key_numbers, budgets, members }, ids)
     }
 
     pub(crate) fn set_count(&self) -> usize {
@@ -71,7 +99,7 @@ impl<'a> Index<'a> {
     }
 
     pub(crate) fn set_id(&self, set: &NameSet) -> Option<SetId> {
-        self.sets.get_index_of(&set).map(|id| id as SetId)
+        self.set_numbers.find(set, |id| self.set(id) == set)
     }
 
     pub(crate) fn key(&self, id: BudgetId) -> &str {
@@ -79,7 +107,7 @@ impl<'a> Index<'a> {
     }
 
     pub(crate) fn budget_id(&self, key: &str) -> Option<BudgetId> {
-        self.keys.get_index_of(key).map(|id| id as BudgetId)
+        self.key_numbers.find(key, |id| self.key(id) == key)
     }
 
     /// In the order of their keys.
@@ -87,14 +115,14 @@ impl<'a> Index<'a> {
         self.budgets.of(set)
     }
 
-    pub(crate) fn names(&self, budget: BudgetId) -> &[(&'a str, SetId)] {
-        self.names.of(budget)
+    pub(crate) fn members(&self, budget: BudgetId) -> &[Member<'a>] {
+        self.members.of(budget)
     }
 
-    /// The entries of [`Self::names`] for one name.
-    pub(crate) fn holders(&self, name: &str, settings: &Settings) -> &[(&'a str, SetId)] {
-        let names = self.budget_id(&settings.budget_key(name)).map_or(&[][..], |budget| self.names(budget));
-        let rest = &names[names.partition_point(|entry| entry.0 < name)..];
-        &rest[..rest.partition_point(|entry| entry.0 == name)]
+    /// The members that have one name.
+    pub(crate) fn holders(&self, name: &str, settings: &Settings) -> &[Member<'a>] {
+        let members = self.budget_id(&settings.budget_key(name)).map_or(&[][..], |budget| self.members(budget));
+        let rest = &members[members.partition_point(|member| member.name < name)..];
+        &rest[..rest.partition_point(|member| member.name == name)]
     }
 }

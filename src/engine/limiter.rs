@@ -54,8 +54,10 @@ pub(crate) struct Limiter<'a> {
     case: &'a Case<'a>,
     /// By slot.
     buckets: Vec<Bucket>,
-    /// The latest notBefore, by set.
+    /// The latest notBefore of each set that has a gate.
     latest: Vec<Time>,
+    /// Whether any level rests on a misread history.
+    has_doubts: bool,
     /// Domain buckets that have been full again, so that their history no longer matters.
     refilled: HashSet<Gate>,
     ari_sets: HashSet<SetId>,
@@ -69,24 +71,27 @@ impl<'a> Limiter<'a> {
         let mut limiter = Self {
             case,
             buckets: case.gates.levels.iter().map(|level| level.bucket).collect(),
-            latest: vec![NO_CERTIFICATE; case.index.set_count()],
+            latest: vec![NO_CERTIFICATE; case.gates.sets.len()],
+            has_doubts: case.gates.levels.iter().any(|level| level.overdrawn > 0),
             refilled: HashSet::default(),
             ari_sets: case.requests.iter().filter(|request| request.ari).map(|request| request.set).collect(),
             windows: BTreeSet::new(),
             issued: 0,
         };
         // A certificate that may have more names than we see earns no exemption.
-        for issuance in
-            case.past.issuances.iter().filter(|issuance| case.repeats_history || !issuance.certificate.partial)
-        {
-            limiter.remember(issuance.set, None, issuance.certificate.not_before, issuance.certificate.lifetime());
+        for issuance in case.gates.sets.iter().flat_map(|&set| case.past.of_set(set)) {
+            let certificate = issuance.certificate;
+            if case.repeats_history || !certificate.partial {
+                limiter.remember(issuance.set, None, certificate.not_before, certificate.lifetime());
+            }
         }
         limiter
     }
 
     /// Makes later orders of a set renewals of a certificate.
     fn remember(&mut self, set: SetId, account: Option<AccountId>, not_before: Time, lifetime: Seconds) {
-        self.latest[set as usize] = self.latest[set as usize].max(not_before);
+        let Some(place) = self.case.gates.place_of_set(set) else { return };
+        self.latest[place] = self.latest[place].max(not_before);
         if self.ari_sets.contains(&set) {
             let window = self.case.settings.policy.renewal_window(not_before, lifetime);
             self.issued += 1;
@@ -102,7 +107,8 @@ impl<'a> Limiter<'a> {
     }
 
     pub(crate) fn grant(&self, request: &Request, time: Time) -> Grant {
-        let renewal = renews(self.latest[request.set as usize], time, &self.case.settings.policy);
+        let Some(place) = self.case.gates.place_of_set(request.set) else { return Grant::New };
+        let renewal = renews(self.latest[place], time, &self.case.settings.policy);
         match self.replaced(request, time) {
             Some(_) => Grant::Replacement { renewal },
             None if renewal => Grant::Renewal,
@@ -131,8 +137,8 @@ impl<'a> Limiter<'a> {
             }
             visit(Gate::Account(request.account));
         }
-        if matches!(grant, Grant::New | Grant::Renewal) {
-            visit(Gate::Set(request.set));
+        if let (Grant::New | Grant::Renewal, Some(gate)) = (grant, case.gates.set_gate(request.set)) {
+            visit(gate);
         }
         case.gates.bar(request.set).into_iter().for_each(visit);
     }
@@ -148,7 +154,7 @@ impl<'a> Limiter<'a> {
         if grant == Grant::New {
             visit(Gate::Account(request.account));
         }
-        visit(Gate::Set(request.set));
+        case.gates.set_gate(request.set).into_iter().for_each(visit);
     }
 
     /// When a gate lets an order through, if not at `time`. A domain must keep `reserve` tokens.
@@ -171,7 +177,7 @@ impl<'a> Limiter<'a> {
     pub(crate) fn issue(&mut self, request: &Request, time: Time, grant: Grant) {
         let case = self.case;
         Self::charged(case, request, grant, |gate| {
-            if self.bucket(gate).is_full(time) && case.gates.budget(gate).is_some() && self.is_misread(gate) {
+            if self.has_doubts && self.bucket(gate).is_full(time) && self.is_misread(gate) {
                 self.refilled.insert(gate);
             }
             self.buckets[case.gates.slot(gate)].spend(case.gates.rate(gate), time);
@@ -181,6 +187,9 @@ impl<'a> Limiter<'a> {
 
     /// Notes the certificate that an order gets, and the one that it replaces.
     pub(super) fn record(&mut self, request: &Request, time: Time) {
+        if self.case.gates.place_of_set(request.set).is_none() {
+            return;
+        }
         if let Some(window) = self.replaced(request, time) {
             self.windows.remove(&window);
         }
@@ -200,7 +209,7 @@ impl<'a> Limiter<'a> {
 
     /// Whether its level rests on a history that the CA can't have issued.
     pub(crate) fn is_misread(&self, gate: Gate) -> bool {
-        self.case.gates.level(gate).overdrawn > 0 && !self.refilled.contains(&gate)
+        self.has_doubts && self.case.gates.level(gate).overdrawn > 0 && !self.refilled.contains(&gate)
     }
 }
 

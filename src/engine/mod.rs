@@ -9,8 +9,8 @@ mod case;
 mod demand;
 mod evidence;
 mod gates;
-mod groups;
 mod index;
+mod levels;
 mod limiter;
 mod past;
 mod place;
@@ -21,12 +21,8 @@ pub(crate) use case::{Case, Request, Standing};
 pub(crate) use demand::Demand;
 pub(crate) use evidence::is_current;
 pub(crate) use gates::{Gate, Gates};
-pub(crate) use groups::Groups;
-pub(crate) use index::{BudgetId, Index, SetId};
+pub(crate) use index::{BudgetId, Index, Member, SetId};
 pub(crate) use limiter::{Grant, Limiter, Refusal};
 pub(crate) use past::{Issuance, Past};
 pub(crate) use place::{Decision, Run, place};
 pub(crate) use timetable::timetable;
-
-/// Below this many items, handing work to another thread costs more than it saves.
-pub(crate) const BATCH: usize = 4096;

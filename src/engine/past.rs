@@ -2,7 +2,8 @@
 
 use rayon::prelude::*;
 
-use super::{BudgetId, Groups, Index, SetId};
+use super::{BudgetId, Index, SetId};
+use crate::bulk::Groups;
 use crate::model::{Certificate, History};
 use crate::policy::{Environment, Policy, Settings};
 use crate::time::Time;
@@ -18,7 +19,6 @@ pub(crate) struct Issuance<'a> {
 /// Distinct certificates, by whether the limits see them.
 #[derive(Default)]
 pub(crate) struct Sorted<'a> {
-    /// In order of issue.
     pub(crate) charged: Vec<&'a Certificate>,
     pub(crate) staging: Vec<&'a Certificate>,
     pub(crate) others: Vec<&'a Certificate>,
@@ -29,7 +29,6 @@ pub(crate) struct Sorted<'a> {
 impl<'a> Sorted<'a> {
     pub(super) fn new(history: &'a History, settings: &Settings) -> Self {
         let mut sorted = Self::default();
-        let mut charged = Vec::new();
         let mut last_issuer = None;
         for certificate in history.certificates() {
             let environment = match last_issuer {
@@ -39,22 +38,18 @@ impl<'a> Sorted<'a> {
             last_issuer = Some((&certificate.issuer, environment));
             match environment {
                 _ if certificate.not_before > settings.now => sorted.ahead.push(certificate),
-                _ if settings.charges(environment) => charged.push((certificate.not_before, certificate)),
+                _ if settings.charges(environment) => sorted.charged.push(certificate),
                 Some(Environment::Staging) => sorted.staging.push(certificate),
                 _ => sorted.others.push(certificate),
             }
         }
-        // Ties go by content, so that the order of the inputs never shows.
-        let content = |certificate: &'a Certificate| (&certificate.serial, &certificate.issuer);
-        charged.par_sort_unstable_by(|a, b| a.0.cmp(&b.0).then_with(|| content(a.1).cmp(&content(b.1))));
-        sorted.charged = charged.into_iter().map(|(_, certificate)| certificate).collect();
         sorted
     }
 }
 
 pub(crate) struct Past<'a> {
     pub(crate) certificates: Sorted<'a>,
-    /// One for each charged certificate.
+    /// One for each charged certificate, in order of issue.
     pub(crate) issuances: Vec<Issuance<'a>>,
     by_set: Groups<u32>,
     by_budget: Groups<u32>,
@@ -69,22 +64,36 @@ pub(super) const NO_CERTIFICATE: Time = Time::DAWN;
 
 impl<'a> Past<'a> {
     pub(super) fn new(certificates: Sorted<'a>, sets: &[SetId], index: &Index<'_>, settings: &Settings) -> Self {
-        let mut latest = vec![NO_CERTIFICATE; sets.iter().max().map_or(0, |&last| last as usize + 1)];
-        let issuance = |(&certificate, &set): (&&'a Certificate, &SetId)| {
-            let at = (certificate.not_before + settings.policy.backdate).min(settings.now);
-            let predecessor = std::mem::replace(&mut latest[set as usize], certificate.not_before);
-            let renewal =
-                renews(predecessor, at, &settings.policy) || settings.renewals_before.is_some_and(|end| at < end);
-            Issuance { certificate, set, at, renewal }
+        let in_input_order = certificates.charged.iter().zip(sets);
+        let unsorted = |(&certificate, &set): (&&'a Certificate, _)| Issuance {
+            certificate,
+            set,
+            at: certificate.not_before,
+            renewal: false,
         };
-        let issuances = certificates.charged.iter().zip(sets).map(issuance).collect();
-        let numbered = || sets.iter().copied().zip(0..);
+        let mut issuances: Vec<Issuance<'a>> = in_input_order.map(unsorted).collect();
+        // Ties go by content, so that the order of the inputs never shows.
+        let content = |issuance: &Issuance<'a>| (&issuance.certificate.serial, &issuance.certificate.issuer);
+        issuances.par_sort_unstable_by(|a, b| a.at.cmp(&b.at).then_with(|| content(a).cmp(&content(b))));
+
+        let mut latest = vec![NO_CERTIFICATE; sets.iter().max().map_or(0, |&last| last as usize + 1)];
+        for issuance in &mut issuances {
+            let predecessor = std::mem::replace(&mut latest[issuance.set as usize], issuance.at);
+            issuance.at = (issuance.at + settings.policy.backdate).min(settings.now);
+            issuance.renewal = renews(predecessor, issuance.at, &settings.policy)
+                || settings.renewals_before.is_some_and(|end| issuance.at < end);
+        }
+        let numbered = || issuances.iter().map(|issuance| issuance.set).zip(0..);
         let spread = numbered().flat_map(|(set, nth)| index.budgets(set).iter().map(move |&budget| (budget, nth)));
-        let by_set = Groups::sort(index.set_count(), numbered());
-        Self { certificates, issuances, by_set, by_budget: Groups::sort(index.budget_count(), spread) }
+        let (by_set, by_budget) =
+            rayon::join(|| Groups::sort(index.set_count(), numbered()), || Groups::sort(index.budget_count(), spread));
+        Self { certificates, issuances, by_set, by_budget }
     }
 
-    pub(crate) fn of_set(&self, set: SetId) -> impl DoubleEndedIterator<Item = &Issuance<'a>> + Clone {
+    pub(crate) fn of_set(
+        &self,
+        set: SetId,
+    ) -> impl DoubleEndedIterator<Item = &Issuance<'a>> + ExactSizeIterator + Clone {
         self.by_set.of(set).iter().map(|&nth| &self.issuances[nth as usize])
     }
 

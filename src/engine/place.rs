@@ -36,14 +36,14 @@ impl Run {
         let (answer, reserve) = (limiter.ask(request, at, 0), case.settings.reserve);
         let first_breach = self.breaches.len();
         if let Ok(grant) = answer {
-            if reserve > 0 && request.order.is_some() {
+            if reserve > 0 && request.order().is_some() {
                 Limiter::checked(case, request, grant, |gate| {
                     self.breaches.extend(limiter.wait(gate, at, reserve).map(|_| (gate, self.decisions.len() as u32)));
                 });
             }
             limiter.issue(request, at, grant);
         }
-        let refusing = answer.err().filter(|_| request.order.is_some()).map(|refusal| refusal.gate);
+        let refusing = answer.err().filter(|_| request.order().is_some()).map(|refusal| refusal.gate);
         let blocking = self.breaches[first_breach..].iter().map(|breach| breach.0).chain(refusing);
         self.doubted.extend(blocking.filter(|&gate| limiter.is_misread(gate)));
         let decision = Decision { request: nth, at, answer };
@@ -52,12 +52,12 @@ impl Run {
     }
 }
 
-/// Places requests, which are in order of time, each at its own. A refused one is not tried again.
-pub(crate) fn place(case: &Case<'_>, requests: impl Iterator<Item = (Request, u32)>) -> Run {
+/// Places each request at its own time. A refused one is not tried again.
+pub(crate) fn place(case: &Case<'_>) -> Run {
     let (mut limiter, mut run) = (Limiter::new(case), Run::default());
-    run.decisions.reserve(requests.size_hint().0);
-    for (request, nth) in requests {
-        run.decide(case, &mut limiter, nth, &request, request.at);
+    run.decisions.reserve_exact(case.requests.len());
+    for (request, nth) in case.requests.iter().zip(0..) {
+        run.decide(case, &mut limiter, nth, request, request.at);
     }
     run
 }

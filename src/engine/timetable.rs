@@ -12,7 +12,7 @@ use foldhash::fast::RandomState;
 use indexmap::IndexMap;
 
 use super::case::past_the_calendar;
-use super::{Case, Decision, Demand, Gate, Grant, Limiter, Refusal, Run};
+use super::{Case, Decision, Demand, Gate, Grant, Limiter, Refusal};
 use crate::error::Error;
 use crate::time::{Seconds, Time};
 
@@ -33,29 +33,30 @@ struct Queue {
     attended: bool,
 }
 
-struct Scheduler<'a> {
+struct Scheduler<'a, F> {
     case: &'a Case<'a>,
     limiter: Limiter<'a>,
     /// By slot: tokens that a scarce gate has yet to give. Zero for the gates that have enough.
     backlog: Vec<u32>,
-    /// For each request, the next one of its set.
-    next_copy: Vec<Option<u32>>,
+    /// For a request, the next one of its set.
+    next_copy: HashMap<u32, u32>,
     lanes: IndexMap<Vec<Gate>, VecDeque<u32>, RandomState>,
     queues: HashMap<Gate, Queue>,
     events: BinaryHeap<Reverse<(Time, Event)>>,
     /// Lanes, and the queues behind them, that may get a token at this instant.
     turns: BinaryHeap<(Rank, Option<Gate>)>,
     scarce: Vec<Gate>,
-    run: Run,
+    decided: F,
 }
 
-/// Decisions in the order of placing. Only an order that no waiting helps is refused.
-pub(crate) fn timetable(case: &Case<'_>, demand: &Demand) -> Result<Run, Error> {
-    let (mut next_copy, mut first_copy) = (vec![None; case.requests.len()], vec![None; case.index.set_count()]);
-    for (nth, request) in case.requests.iter().enumerate().rev().filter(|(_, request)| request.order.is_some()) {
-        next_copy[nth] = first_copy[request.set as usize].replace(nth as u32);
+/// Calls `decided` in the order of placing. Only an order that no waiting helps is refused.
+pub(crate) fn timetable(case: &Case<'_>, demand: &Demand, decided: impl FnMut(Decision)) -> Result<(), Error> {
+    let (mut next_copy, mut first_copy) = (HashMap::default(), vec![None; case.gates.sets.len()]);
+    for (nth, request) in case.requests.iter().enumerate().rev().filter(|(_, request)| request.order().is_some()) {
+        let next = case.gates.place_of_set(request.set).and_then(|place| first_copy[place].replace(nth as u32));
+        next_copy.extend(next.map(|next| (nth as u32, next)));
     }
-    let backlog = (0..case.gates.levels.len()).map(|slot| {
+    let backlog = (0..case.gates.bucket_count()).map(|slot| {
         let gate = case.gates.gate(slot);
         let (spends, reserve) =
             (demand.spends(case, gate), case.gates.budget(gate).map_or(0, |_| case.settings.reserve));
@@ -71,11 +72,14 @@ pub(crate) fn timetable(case: &Case<'_>, demand: &Demand) -> Result<Run, Error> 
         events: BinaryHeap::new(),
         turns: BinaryHeap::new(),
         scarce: Vec::new(),
-        run: Run { decisions: Vec::with_capacity(case.requests.len()), ..Run::default() },
+        decided,
     };
     let starts = case.requests.iter().zip(0..);
     let mut starts = starts
-        .filter(|(request, nth)| request.order.is_none() || first_copy[request.set as usize] == Some(*nth))
+        .filter(|(request, nth)| {
+            request.order().is_none()
+                || case.gates.place_of_set(request.set).is_none_or(|place| first_copy[place] == Some(*nth))
+        })
         .peekable();
     while let Some(time) =
         [starts.peek().map(|(request, _)| request.at), scheduler.next_event()].into_iter().flatten().min()
@@ -84,17 +88,21 @@ pub(crate) fn timetable(case: &Case<'_>, demand: &Demand) -> Result<Run, Error> 
             return Err(past_the_calendar());
         }
         while let Some((request, nth)) = starts.next_if(|(request, _)| request.at == time) {
-            match request.order {
+            match request.order() {
                 Some(_) => scheduler.arrive(nth, time),
-                None => drop(scheduler.run.decide(case, &mut scheduler.limiter, nth, request, time)),
+                None => (scheduler.decided)(Decision {
+                    request: nth,
+                    at: time,
+                    answer: scheduler.limiter.order(request, time, 0),
+                }),
             }
         }
         scheduler.advance(time);
     }
-    Ok(scheduler.run)
+    Ok(())
 }
 
-impl Scheduler<'_> {
+impl<F: FnMut(Decision)> Scheduler<'_, F> {
     fn next_event(&self) -> Option<Time> {
         self.events.peek().map(|Reverse((time, _))| *time)
     }
@@ -212,8 +220,8 @@ impl Scheduler<'_> {
                 *tokens -= u32::from(*tokens > 1);
             });
         }
-        self.run.decisions.push(Decision { request: nth, at: if answer.is_ok() { time } else { request.at }, answer });
-        if let Some(next) = self.next_copy[nth as usize] {
+        (self.decided)(Decision { request: nth, at: if answer.is_ok() { time } else { request.at }, answer });
+        if let Some(&next) = self.next_copy.get(&nth) {
             self.events.push(Reverse((case.requests[next as usize].at.max(time), Event::Arrives(next))));
         }
     }

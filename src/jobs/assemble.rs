@@ -1,13 +1,11 @@
 //! From a run to its report.
 
-use std::sync::Arc;
-
 use crate::diagnose::Scene;
-use crate::engine::{Case, Decision, Gate, Run, Standing};
+use crate::engine::{Case, Decision, Gate, Refusal, Run, Standing};
 use crate::error::Error;
 use crate::model::{Code, Finding};
 use crate::remedy::advise;
-use crate::report::{Charts, HistoryCounts, Job, Outcome, Placement, Report, Rows, Rules, Tally, domains};
+use crate::report::{Charts, Fate, HistoryCounts, Job, Report, Rows, Rules, Table, Tally};
 use crate::time::Time;
 
 /// What a job adds to the usual report.
@@ -15,6 +13,8 @@ use crate::time::Time;
 pub(super) struct Extras {
     /// Past weeks to count for each budget.
     pub(super) weeks: u32,
+    /// Whether any domain may be looked for, whatever the settings say.
+    pub(super) keeps_all: bool,
     pub(super) horizon: Option<Time>,
     pub(super) findings: Vec<Finding>,
 }
@@ -23,11 +23,12 @@ pub(super) struct Extras {
 pub(super) fn assemble(job: Job, case: &Case<'_>, run: &Run, extras: Extras) -> Result<Report, Error> {
     let settings = case.settings;
     let (tally, rows) = rayon::join(|| Tally::new(case, run), || Rows::new(case, job));
-    check_reserve(case, &tally, job)?;
+    check_reserve(case, job)?;
     let gives_advice = matches!(job, Job::Check | Job::Pack | Job::Reissue);
     let describe = || {
         let scene = Scene::new(job, case, run, &tally, &rows);
-        let domains = domains(case, run, &tally, &rows, job, extras.weeks);
+        let domains = Table::new(job, case, run, &tally, &rows)
+            .domains(settings.most_domains.filter(|_| !extras.keeps_all), extras.weeks);
         let charts = Charts::new(case, run, &tally, &domains, extras.horizon);
         (scene.findings(), scene, domains, charts, placements(job, case, run, &tally))
     };
@@ -55,6 +56,7 @@ pub(super) fn assemble(job: Job, case: &Case<'_>, run: &Run, extras: Extras) -> 
         },
         left_out: case.plan.left_out,
         domains,
+        budget_count: rows.budgets.len(),
         findings,
         schedule: None,
         forecast: None,
@@ -63,6 +65,7 @@ pub(super) fn assemble(job: Job, case: &Case<'_>, run: &Run, extras: Extras) -> 
         detail: None,
         orders: Vec::new(),
         placements,
+        refusers: tally.gates().map(|gate| (case.gates.limit(gate), case.gates.key(gate, &case.index))).collect(),
         sequence,
         profile: settings.profile.clone(),
         charts,
@@ -70,14 +73,14 @@ pub(super) fn assemble(job: Job, case: &Case<'_>, run: &Run, extras: Extras) -> 
 }
 
 /// A reserve can be below one domain's override and still be all of another's budget.
-pub(super) fn check_reserve(case: &Case<'_>, tally: &Tally, job: Job) -> Result<(), Error> {
+fn check_reserve(case: &Case<'_>, job: Job) -> Result<(), Error> {
     let gates = &case.gates;
     let check = |gate: Gate| {
         case.settings.check_reserve(case.index.key(gates.budget(gate).unwrap_or(0)), gates.rate(gate).capacity)
     };
     match job {
         _ if case.settings.reserve == 0 => Ok(()),
-        Job::Audit => (0..tally.uses.len() as u32).map(Gate::Domain).try_for_each(check),
+        Job::Audit => (0..case.index.budget_count() as u32).map(Gate::Domain).try_for_each(check),
         _ => case.open().try_for_each(|(request, _)| {
             case.index
                 .budgets(request.set)
@@ -88,34 +91,25 @@ pub(super) fn check_reserve(case: &Case<'_>, tally: &Tally, job: Job) -> Result<
 }
 
 /// One for each order, or in a forecast for each decision, and the places of those that pass.
-fn placements(job: Job, case: &Case<'_>, run: &Run, tally: &Tally) -> (Vec<Placement>, Vec<u32>) {
-    let keys: Vec<Arc<str>> = tally.blocked.keys().map(|&gate| case.gates.key(gate, &case.index).into()).collect();
-    let decided = |decision: &Decision| {
-        let outcome = match decision.answer {
-            Ok(grant) if grant.pays_domains() => Outcome::New,
-            Ok(_) => Outcome::Renewal,
-            Err(refusal) => Outcome::Refused {
-                limit: case.gates.limit(refusal.gate),
-                key: tally.blocked.get_index_of(&refusal.gate).map_or_else(Arc::default, |nth| keys[nth].clone()),
-                retry_at: Some(refusal.retry_at).filter(|&time| time < Time::NEVER),
-            },
-        };
-        Placement { at: decision.at, outcome }
+fn placements(job: Job, case: &Case<'_>, run: &Run, tally: &Tally) -> (Vec<(Time, Fate)>, Vec<u32>) {
+    let decided = |decision: &Decision| match decision.answer {
+        Ok(grant) => (decision.at, if grant.pays_domains() { Fate::New } else { Fate::Renewal }),
+        Err(Refusal { gate, retry_at }) => {
+            (decision.at, Fate::Refused { by: tally.place_of(case, gate).unwrap_or(0), retry_at })
+        }
     };
     if job == Job::Forecast {
         let passing = run.decisions.iter().zip(0..).filter(|(decision, _)| decision.answer.is_ok());
         return (run.decisions.iter().map(decided).collect(), passing.map(|(_, nth)| nth).collect());
     }
-    let undecided = case.standings.iter().zip(&case.plan.orders).map(|(standing, order)| {
-        let outcome = match standing {
-            Standing::Invalid(rejection) => Outcome::Invalid { reason: rejection.reason.wording().0 },
-            Standing::Open(_) | Standing::Held(_) => Outcome::Held,
-        };
-        Placement { at: order.when.resolve(case.settings.now), outcome }
+    let undecided = case.standings.iter().zip(&case.plan.orders).map(|(standing, order)| match standing {
+        Standing::Invalid(rejection) => (order.when.resolve(case.settings.now), Fate::Invalid(rejection.reason)),
+        Standing::Held(_) => (order.when.resolve(case.settings.now), Fate::Held),
+        Standing::Open(_) => (Time::NEVER, Fate::Held), // Its decision follows.
     });
     let (mut placements, mut sequence) = (undecided.collect::<Vec<_>>(), Vec::new());
     for decision in &run.decisions {
-        if let Some(order) = case.requests[decision.request as usize].order {
+        if let Some(order) = case.requests[decision.request as usize].order() {
             placements[order as usize] = decided(decision);
             sequence.extend(decision.answer.is_ok().then_some(order));
         }

@@ -27,6 +27,11 @@ pub fn audit(history: &History, settings: &Settings, options: &AuditOptions) -> 
     let plan = Plan::default();
     let case = Case::new(&plan, history, settings)?;
     let detail = options.domain.as_deref().map(|domain| Detail::new(&case, domain)).transpose()?;
-    let report = assemble(Job::Audit, &case, &Run::default(), Extras { weeks: options.weeks, ..Extras::default() })?;
+    let report = assemble(
+        Job::Audit,
+        &case,
+        &Run::default(),
+        Extras { weeks: options.weeks, keeps_all: detail.is_some() || options.weeks > 0, ..Extras::default() },
+    )?;
     Ok(Report { detail, weeks: past_weeks(case.past.issuances.iter(), settings.now, options.weeks), ..report })
 }

@@ -14,5 +14,5 @@ pub fn check(plan: Plan, history: &History, settings: &Settings) -> Result<Repor
 }
 
 pub(super) fn judge(job: Job, case: &Case<'_>) -> Result<Report, Error> {
-    assemble(job, case, &place(case, case.requests.iter().copied().zip(0..)), Extras::default())
+    assemble(job, case, &place(case), Extras::default())
 }

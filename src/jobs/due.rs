@@ -29,12 +29,11 @@ pub fn due(mut plan: Plan, history: &History, settings: &Settings) -> Result<Rep
     // take every token for ever, so each run draws the order anew.
     let mut drawn: Vec<(&Request, u32)> =
         case.requests.iter().zip(0..).filter(|(request, _)| request.at == now).collect();
-    drawn.sort_by_cached_key(|(request, _)| request.order.map(|_| lot(case.index.set(request.set), now)));
+    drawn.sort_by_cached_key(|(request, _)| request.order().map(|_| lot(case.index.set(request.set), now)));
     let mut limiter = Limiter::new(&case);
     let decide = |(request, nth): (&Request, u32)| {
         // A line of names can't ask for ARI.
-        let answer =
-            limiter.order(&Request { ari: false, ..*request }, now, request.order.map_or(0, |_| settings.reserve));
+        let answer = limiter.order(&request.without_ari(), now, request.order().map_or(0, |_| settings.reserve));
         Decision { request: nth, at: now, answer }
     };
     let run = Run { decisions: drawn.into_iter().map(decide).collect(), ..Run::default() };

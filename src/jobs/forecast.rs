@@ -11,7 +11,7 @@ use indexmap::IndexMap;
 use super::assemble::{Extras, assemble};
 use super::check::judge;
 use super::schedule::spread;
-use crate::engine::{Case, Gate, Limiter, Request, Run, SetId};
+use crate::engine::{Case, Limiter, Rate, Request, Run, SetId};
 use crate::error::Error;
 use crate::model::{Certificate, Code, Finding, History, MAX_ORDERS, Order, Plan, Terms};
 use crate::policy::{Limit, Policy, Settings};
@@ -61,8 +61,13 @@ pub fn forecast(history: &History, settings: &Settings, options: ForecastOptions
     let case = Case { repeats_history: true, ..Case::new(&plan, history, settings)? };
     let (run, loops) = roll(&case, &current, options, until.min(Time::LAST))?;
     let first_refusal_at = run.decisions.iter().find(|decision| decision.answer.is_err()).map(|decision| decision.at);
-    let report = assemble(Job::Forecast, &case, &run, Extras { horizon: Some(until - 1), findings: loops, weeks: 0 })?;
-    let renewed = run.decisions.iter().filter_map(|decision| case.requests[decision.request as usize].order);
+    let report = assemble(
+        Job::Forecast,
+        &case,
+        &run,
+        Extras { horizon: Some(until - 1), findings: loops, ..Extras::default() },
+    )?;
+    let renewed = run.decisions.iter().filter_map(|decision| case.requests[decision.request as usize].order());
     Ok(Report {
         forecast: Some(Forecast { until, certificates: current.len(), first_refusal_at }),
         weeks: report.charts.coming_weeks.clone(),
@@ -134,7 +139,7 @@ fn roll(
     let (mut limiter, mut run) = (Limiter::new(case), Run::default());
     let (mut pending, mut copies) = (BinaryHeap::new(), vec![0i64; case.index.set_count()]);
     for (request, nth) in case.requests.iter().zip(0u32..) {
-        let Some(certificate) = request.order.map(|order| current[order as usize]) else { continue };
+        let Some(certificate) = request.order().map(|order| current[order as usize]) else { continue };
         pending.push(Reverse((options.due(certificate.not_after, certificate.lifetime(), policy).max(now), nth)));
         copies[request.set as usize] += 1;
     }
@@ -146,7 +151,7 @@ fn roll(
         let request = &case.requests[nth as usize];
         let interval = options.interval(time, policy.profiles[usize::from(request.profile)].lifetime_at(time), policy);
         let copies = copies[request.set as usize];
-        if interval < copies * case.gates.rate(Gate::Set(request.set)).refill(1) {
+        if interval < copies * refill(policy) {
             loops.entry(request.set).or_insert(Loop {
                 request: *request,
                 since: time,
@@ -169,6 +174,11 @@ fn roll(
     Ok((run, loops.values().map(|looping| looping.finding(case)).collect()))
 }
 
+/// How long a set takes to get a token back.
+fn refill(policy: &Policy) -> Seconds {
+    Rate::new(policy.limits.certificates_per_set).refill(1)
+}
+
 struct Loop {
     request: Request,
     since: Time,
@@ -179,8 +189,7 @@ struct Loop {
 
 impl Loop {
     fn finding(&self, case: &Case<'_>) -> Finding {
-        let (names, refill) =
-            (case.index.set(self.request.set), case.gates.rate(Gate::Set(self.request.set)).refill(1));
+        let (names, refill) = (case.index.set(self.request.set), refill(&case.settings.policy));
         let pace = match self.copies {
             _ if self.interval <= 0 => "is always due, so its client renews it at every run".to_owned(),
             1 => format!("is renewed every {}", span(self.interval)),
@@ -196,6 +205,6 @@ impl Loop {
         let help = "renew at a share of the lifetime and not at a fixed number of days left, and share one copy between servers";
         let finding =
             Finding::new(Code::RenewalLoop, message, help).about(Limit::CertificatesPerSet, names.to_string());
-        finding.at(self.request.order.map(|nth| case.order(nth).source.clone()))
+        finding.at(self.request.order().map(|nth| case.order(nth).source.clone()))
     }
 }

@@ -26,7 +26,7 @@ fn repack(case: &Case<'_>, wildcards: Wildcards) -> (Vec<Order>, Packing) {
     let request = |nth: u32| &case.requests[nth as usize];
     let mut stand_ins: Vec<Option<&Packed>> = vec![None; case.plan.orders.len()];
     for certificate in &packed {
-        request(certificate.first).order.into_iter().for_each(|order| stand_ins[order as usize] = Some(certificate));
+        request(certificate.first).order().into_iter().for_each(|order| stand_ins[order as usize] = Some(certificate));
     }
     let rewrite = |((order, standing), stand_in): ((&Order, &Standing), Option<&Packed>)| match (standing, stand_in) {
         (_, Some(Packed { names, .. })) => {
@@ -41,7 +41,7 @@ fn repack(case: &Case<'_>, wildcards: Wildcards) -> (Vec<Order>, Packing) {
     let packed_wildcards =
         packed.iter().flat_map(|certificate| certificate.names.iter().take_while(|name| name.starts_with('*')));
     let is_added =
-        |name: &&str| case.index.holders(name, case.settings).iter().all(|entry| !replaced[entry.1 as usize]);
+        |name: &&str| case.index.holders(name, case.settings).iter().all(|member| !replaced[member.set as usize]);
     let packing = Packing {
         before: case.plan.orders.len(),
         after: orders.len(),

@@ -18,8 +18,9 @@ pub fn schedule(plan: Plan, history: &History, settings: &Settings) -> Result<Re
 
 pub(super) fn spread(case: &Case<'_>) -> Result<(Run, Schedule), Error> {
     let (demand, now) = (Demand::new(case), case.settings.now);
-    let run = timetable(case, &demand)?;
-    let judged = run.decisions.iter().filter(|decision| case.requests[decision.request as usize].order.is_some());
+    let mut run = Run { decisions: Vec::with_capacity(case.requests.len()), ..Run::default() };
+    timetable(case, &demand, |decision| run.decisions.push(decision))?;
+    let judged = run.decisions.iter().filter(|decision| case.requests[decision.request as usize].order().is_some());
     let times = judged.filter(|decision| decision.answer.is_ok()).map(|decision| decision.at);
     let finish_at = times.clone().max().unwrap_or(now);
     let schedule = Schedule {

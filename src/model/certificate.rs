@@ -54,31 +54,60 @@ pub struct Issuer {
 
 /// What identifies a certificate among its issuer's.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Serial {
-    /// The serial number in lower-case hex, without leading zeros.
-    Number(Box<str>),
+pub struct Serial(Identity);
+
+/// RFC 5280, section 4.1.2.2.
+const SERIAL_BYTES: usize = 20;
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+enum Identity {
+    /// Big-endian, with leading zeros.
+    Number([u8; SERIAL_BYTES]),
+    /// Some private CAs pay no heed to the RFC.
+    LongNumber(Box<[u8]>),
     /// Cert Spotter's own identifier, where a reply doesn't tell the serial number.
     LogEntry(Box<str>),
 }
 
 impl Serial {
-    pub(crate) fn from_bytes(bytes: &[u8]) -> Self {
-        let digits = bytes.iter().flat_map(|byte| [byte >> 4, byte & 15]).skip_while(|&digit| digit == 0);
-        let mut hex = String::with_capacity(digits.clone().count());
-        hex.extend(digits.map(|digit| char::from(b"0123456789abcdef"[usize::from(digit)])));
-        Self::Number(hex.into())
+    /// A serial number, given its big-endian bytes.
+    pub fn from_bytes(bytes: &[u8]) -> Self {
+        let bytes = &bytes[bytes.iter().take_while(|&&byte| byte == 0).count()..];
+        let Some(padding) = SERIAL_BYTES.checked_sub(bytes.len()) else {
+            return Self(Identity::LongNumber(bytes.into()));
+        };
+        let mut number = [0; SERIAL_BYTES];
+        number[padding..].copy_from_slice(bytes);
+        Self(Identity::Number(number))
     }
 
     pub(crate) fn from_hex(hex: &str) -> Option<Self> {
-        let is_hex = !hex.is_empty() && hex.bytes().all(|byte| byte.is_ascii_hexdigit());
-        is_hex.then(|| Self::Number(hex.trim_start_matches('0').to_ascii_lowercase().into()))
+        let byte = |digits: &[u8]| {
+            digits.iter().try_fold(0, |byte, &digit| Some(byte << 4 | char::from(digit).to_digit(16)? as u8))
+        };
+        let bytes: Option<Vec<u8>> = hex.as_bytes().rchunks(2).rev().map(byte).collect();
+        bytes.filter(|bytes| !bytes.is_empty()).map(|bytes| Self::from_bytes(&bytes))
     }
 
-    pub(crate) fn number(&self) -> Option<&str> {
-        match self {
-            Self::Number(hex) => Some(if hex.is_empty() { "0" } else { hex }),
-            Self::LogEntry(_) => None,
-        }
+    pub(crate) fn from_log_entry(id: &str) -> Self {
+        Self(Identity::LogEntry(id.into()))
+    }
+
+    /// The serial number in lower-case hex, where it is known.
+    pub fn hex(&self) -> Option<String> {
+        let bytes = match &self.0 {
+            Identity::Number(number) => {
+                &number[number.iter().take(SERIAL_BYTES - 1).take_while(|&&byte| byte == 0).count()..]
+            }
+            Identity::LongNumber(number) => number,
+            Identity::LogEntry(_) => return None,
+        };
+        let digits = bytes.iter().flat_map(|byte| [byte >> 4, byte & 15]);
+        Some(digits.map(|digit| char::from(b"0123456789abcdef"[usize::from(digit)])).collect())
+    }
+
+    pub(crate) fn log_entry(&self) -> Option<&str> {
+        if let Identity::LogEntry(id) = &self.0 { Some(id) } else { None }
     }
 }
 

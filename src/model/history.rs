@@ -1,10 +1,9 @@
 //! What is known of the past.
 
-use std::collections::hash_map::Entry;
-
 use foldhash::{HashMap, HashMapExt, HashSet};
 
-use super::{Certificate, Finding, Serial, Source};
+use super::{Certificate, Finding, Source};
+use crate::bulk::Numbering;
 use crate::name::NameSet;
 use crate::policy::Limit;
 use crate::time::{Seconds, Time};
@@ -71,19 +70,14 @@ impl History {
 
 /// Keeps the order of first appearance.
 pub(crate) fn distinct(copies: Vec<&Certificate>) -> Vec<&Certificate> {
-    let mut places = HashMap::with_capacity(copies.len());
-    let mut kept: Vec<&Certificate> = Vec::with_capacity(copies.len());
-    for copy in copies {
-        match places.entry((&copy.issuer, &copy.serial)) {
-            Entry::Vacant(place) => {
-                place.insert(kept.len());
-                kept.push(copy);
-            }
-            Entry::Occupied(place) if fullness(copy) > fullness(kept[*place.get()]) => kept[*place.get()] = copy,
-            Entry::Occupied(_) => {}
+    let (numbering, numbers) = Numbering::new(copies.len(), |place| (&copies[place].serial, &copies[place].issuer));
+    let mut kept: Vec<&Certificate> = numbering.firsts.iter().map(|&first| copies[first as usize]).collect();
+    for (copy, number) in copies.into_iter().zip(numbers) {
+        let fullest = &mut kept[number as usize];
+        if !std::ptr::eq(copy, *fullest) && fullness(copy) > fullness(fullest) {
+            *fullest = copy;
         }
     }
-    drop(places);
     merge_unnumbered(kept)
 }
 
@@ -93,7 +87,7 @@ fn fullness(certificate: &Certificate) -> (bool, usize, bool, bool) {
 
 /// A row without a serial number pairs off with one numbered copy of the same issuer, second and names.
 fn merge_unnumbered(certificates: Vec<&Certificate>) -> Vec<&Certificate> {
-    let is_numbered = |certificate: &Certificate| matches!(certificate.serial, Serial::Number(_));
+    let is_numbered = |certificate: &Certificate| certificate.serial.log_entry().is_none();
     let mut unnumbered: HashMap<_, Vec<usize>> = HashMap::new();
     for (place, certificate) in certificates.iter().enumerate().filter(|(_, certificate)| !is_numbered(certificate)) {
         for name in certificate.names.iter() {

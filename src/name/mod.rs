@@ -4,7 +4,9 @@ mod clean;
 mod lookup;
 mod set;
 mod suffix_list;
+mod suffix_shortcut;
 mod suffix_trie;
+mod window;
 
 pub(crate) use clean::{address, clean, is_plain, is_template, looks_like_host, parent, split_names, verbatim};
 pub use lookup::{BudgetBy, Host, Lookup};

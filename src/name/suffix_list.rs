@@ -108,7 +108,7 @@ impl SuffixList {
     }
 
     /// Matches a name that is already in lower case and punycode, without a trailing dot.
-    #[inline]
+    #[inline(always)]
     pub fn find<'a>(&self, name: &'a str) -> Suffixes<'a> {
         let [icann, full] = self.trie.find(name.as_bytes());
         Suffixes { icann: Suffix { name, cut: icann }, full: Suffix { name, cut: full } }
@@ -145,7 +145,7 @@ impl<'a> Suffix<'a> {
     /// The registered domain, unless the name is itself a suffix.
     #[inline]
     pub fn domain(&self) -> Option<&'a str> {
-        self.name.get(self.cut.domain..).filter(|_| self.cut.suffix > 0)
+        std::hint::select_unpredictable(self.cut.suffix > 0, self.name.get(self.cut.domain..), None)
     }
 
     /// The section of the rule, or `None` for the default rule.

@@ -6,6 +6,8 @@
 use foldhash::HashMap;
 
 use super::Section;
+use super::suffix_shortcut::Shortcut;
+use super::window::{WINDOW_BYTES, Window};
 
 /// The list's deepest rule has 7 labels.
 pub(super) const MAX_RULE_LABELS: usize = 12;
@@ -20,12 +22,12 @@ pub(super) enum Kind {
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Rule {
     /// Labels in the public suffix that the rule gives.
-    labels: u8,
+    pub(super) labels: u8,
     pub(super) kind: Kind,
     pub(super) section: Option<Section>,
 }
 
-const DEFAULT_RULE: Rule = Rule { labels: 1, kind: Kind::Wildcard, section: None };
+pub(super) const DEFAULT_RULE: Rule = Rule { labels: 1, kind: Kind::Wildcard, section: None };
 
 /// A rule, with the offsets at which its suffix and the registered domain start.
 #[derive(Clone, Copy, Debug)]
@@ -47,23 +49,26 @@ struct Answers {
     below: [Rule; 2],
 }
 
-/// A label of up to 15 bytes as an integer, so that it is hashed and compared in registers.
-type Packed = [u64; 2];
-
 #[derive(Default)]
 struct Edges {
-    short: HashMap<(NodeId, Packed), NodeId>,
+    short: HashMap<(NodeId, Window), NodeId>,
     long: HashMap<Box<[u8]>, HashMap<NodeId, NodeId>>,
 }
 
 pub(super) struct Trie {
     edges: Edges,
     answers: Vec<Answers>,
+    shortcut: Shortcut,
 }
 
 impl Trie {
-    #[inline]
+    #[inline(always)]
     pub(super) fn find(&self, name: &[u8]) -> [Cut; 2] {
+        self.shortcut.find(name).unwrap_or_else(|| self.walk(name))
+    }
+
+    #[inline(never)]
+    fn walk(&self, name: &[u8]) -> [Cut; 2] {
         // starts[n] is where the name's last n labels start.
         let mut starts = [0; 16];
         let (mut node, mut depth, mut end) = (ROOT, 0, name.len());
@@ -95,37 +100,20 @@ impl Trie {
 
 /// Where the label that ends at `end` starts, and the label itself if it is short.
 #[inline(always)]
-fn label_before(name: &[u8], end: usize) -> (usize, Option<Packed>) {
-    const ONES: u128 = u128::MAX / 255;
-    let window = window_before(name, end);
-    // The classic test for a zero byte, which is exact for the lowest one: here, the nearest dot.
-    let undotted = window ^ (ONES * u128::from(b'.'));
-    let dots = undotted.wrapping_sub(ONES) & !undotted & (ONES << 7);
-    let length = (dots.trailing_zeros() as usize / 8).min(end);
-    if length == 16 {
-        return (memchr::memrchr(b'.', &name[..end]).map_or(0, |dot| dot + 1), None);
-    }
-    let label = window & (dots ^ dots.wrapping_sub(1)) >> 8;
-    (end - length, Some([label as u64, (label >> 64) as u64]))
-}
-
-/// The 16 bytes before `end`, the nearest lowest, with zeros where the name has none.
-#[inline(always)]
-fn window_before(name: &[u8], end: usize) -> u128 {
-    let word_before = |end: usize| {
-        let from = end.saturating_sub(8);
-        let word = u64::from_be_bytes(*name.get(from..)?.first_chunk()?);
-        Some(u128::from(word.unbounded_shr(8 * (from + 8 - end) as u32)))
-    };
-    match (word_before(end.saturating_sub(8)), word_before(end)) {
-        (Some(far), Some(near)) => far << 64 | near,
-        _ => name.iter().take(end).fold(0, |window, &byte| window << 8 | u128::from(byte)),
+fn label_before(name: &[u8], end: usize) -> (usize, Option<Window>) {
+    let window = Window::before(name, end);
+    match (window.dots().trailing_zeros() as usize).min(end) {
+        WINDOW_BYTES.. => (memchr::memrchr(b'.', &name[..end]).map_or(0, |dot| dot + 1), None),
+        length => (end - length, Some(window.last(length))),
     }
 }
 
+#[derive(Default)]
 struct Node {
     parent: NodeId,
     depth: u8,
+    /// The end of the name that it stands for, and that name's length.
+    suffix: (Window, usize),
     /// The section of the rule of each [`Kind`] that ends here.
     rules: [Option<Section>; 3],
 }
@@ -139,7 +127,7 @@ impl TrieBuilder {
     pub(super) fn new() -> Self {
         let mut edges = Edges::default();
         edges.short.reserve(12_000);
-        Self { edges, nodes: vec![Node { parent: ROOT, depth: 0, rules: [None; 3] }] }
+        Self { edges, nodes: vec![Node::default()] }
     }
 
     /// `name` is the rule less its `*.` or `!`, of at most [`MAX_RULE_LABELS`] labels.
@@ -156,7 +144,9 @@ impl TrieBuilder {
                 }
             };
             if child == fresh {
-                self.nodes.push(Node { parent: node, depth: self.nodes[node as usize].depth + 1, rules: [None; 3] });
+                let (depth, bytes) = (self.nodes[node as usize].depth + 1, name.len() - start);
+                let suffix = (Window::before(name.as_bytes(), name.len()).last(bytes), bytes);
+                self.nodes.push(Node { parent: node, depth, suffix, rules: [None; 3] });
             }
             (node, end) = (child, start.checked_sub(1));
         }
@@ -171,7 +161,19 @@ impl TrieBuilder {
             let full = node.prevailing(inherited[1], |_| true);
             answers.push(Answers { exact: [icann.0, full.0], below: [icann.1, full.1] });
         }
-        Trie { edges: self.edges, answers }
+        let mut shortcut = Shortcut::new();
+        // Two suffixes may want one slot, and the shallower has more names under it.
+        for depth in 1..=3 {
+            for (node, answers) in self.nodes.iter().zip(&answers).filter(|(node, _)| node.depth == depth) {
+                let is_plain = answers
+                    .exact
+                    .iter()
+                    .chain(&answers.below)
+                    .all(|rule| rule.kind == Kind::Plain || rule.section.is_none());
+                shortcut.add(node.suffix.0, node.suffix.1, depth, is_plain.then_some(answers.exact));
+            }
+        }
+        Trie { edges: self.edges, answers, shortcut }
     }
 }
 

@@ -43,6 +43,8 @@ pub struct Settings {
     pub deny: Vec<Code>,
     /// Let every warning fail the run.
     pub deny_warnings: bool,
+    /// Keep only so many domains in the report, the worst. Findings and the verdict still cover all.
+    pub most_domains: Option<usize>,
 }
 
 /// A cert-manager Issuer or ClusterIssuer that the plan refers to but doesn't hold.
@@ -81,6 +83,7 @@ impl Settings {
             allow: Vec::new(),
             deny: Vec::new(),
             deny_warnings: false,
+            most_domains: None,
         }
     }
 
@@ -145,6 +148,12 @@ impl Settings {
             Some(key) => refuse(&format!("is not for a budget key: write domain = \"{key}\"")),
             None => refuse("is not for a budget key: name a registered domain"),
         }
+    }
+
+    /// The counts of the domain limit that accounts have been granted.
+    pub(crate) fn account_overrides(&self) -> impl Iterator<Item = u32> {
+        let for_domains = self.overrides.iter().filter(|granted| granted.limit == Limit::CertificatesPerDomain);
+        for_domains.filter(|granted| granted.account.is_some()).map(|granted| granted.count)
     }
 
     /// The budget of a typed host, address or IPv6 `/64`.

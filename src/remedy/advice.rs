@@ -3,12 +3,13 @@
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
 use super::overrides::{Need, needs};
 use super::wildcard::{served_under, wildcard_over};
 use super::{Wildcards, pack_sets};
-use crate::engine::{Case, Demand, Gate, Grant, Groups, Limiter, Request, Run, SetId, place, timetable};
+use crate::bulk::Groups;
+use crate::engine::{Case, Demand, Gate, Grant, Limiter, Request, Run, SetId, timetable};
 use crate::model::WayOut;
 use crate::name::NameSet;
 use crate::report::Tally;
@@ -32,8 +33,8 @@ pub(crate) fn advise(case: &Case<'_>, run: &Run, tally: &Tally) -> Vec<Vec<WayOu
     for (decision, &grant) in run.decisions.iter().zip(&demand.grants) {
         let (request, first) = (&case.requests[decision.request as usize], pairs.len());
         let mut add = |gate: Gate| {
-            let pair = tally.blocked.get_index_of(&gate).map(|nth| (nth as u32, decision.request));
-            pairs.extend(pair.filter(|pair| request.order.is_some() && !pairs[first..].contains(pair)));
+            let pair = tally.place_of(case, gate).map(|nth| (nth, decision.request));
+            pairs.extend(pair.filter(|pair| request.order().is_some() && !pairs[first..].contains(pair)));
         };
         Limiter::checked(case, request, grant, &mut add);
         // The copy of a refused order is no renewal, though it would be if all went well.
@@ -41,7 +42,7 @@ pub(crate) fn advise(case: &Case<'_>, run: &Run, tally: &Tally) -> Vec<Vec<WayOu
     }
     let members = Groups::sort(tally.blocked.len(), pairs.iter().copied());
     drop(pairs);
-    let adviser = Adviser { case, demand, gates: tally.blocked.keys().copied().collect(), members };
+    let adviser = Adviser { case, demand, gates: tally.gates().collect(), members };
     let ((waits, wildcards), (packs, overrides)) =
         rayon::join(|| (adviser.waits(), adviser.wildcards()), || (adviser.packs(), adviser.overrides()));
     let ways = waits.into_iter().zip(packs).zip(wildcards).zip(overrides);
@@ -60,17 +61,15 @@ impl Adviser<'_> {
 
     /// By request: whether it is blocked when `rewrite` drops orders or gives them other sets.
     fn what_if(&self, rewrite: impl Fn(&Request, u32) -> Option<SetId>) -> Vec<bool> {
+        let (mut limiter, reserve) = (Limiter::new(self.case), self.case.settings.reserve);
+        let mut is_blocked = |request: Request| {
+            let breaks_reserve = reserve > 0 && limiter.ask(&request, request.at, reserve).is_err();
+            limiter.order(&request, request.at, 0).is_err() || breaks_reserve
+        };
         let requests = self.case.requests.iter().zip(0..);
-        let run = place(
-            self.case,
-            requests.filter_map(|(request, nth)| Some((Request { set: rewrite(request, nth)?, ..*request }, nth))),
-        );
-        let breaching = run.breaches.iter().map(|&(_, nth)| &run.decisions[nth as usize]);
-        let mut blocked = vec![false; self.case.requests.len()];
-        for decision in run.decisions.iter().filter(|decision| decision.answer.is_err()).chain(breaching) {
-            blocked[decision.request as usize] = true;
-        }
-        blocked
+        requests
+            .map(|(request, nth)| rewrite(request, nth).is_some_and(|set| is_blocked(request.for_set(set))))
+            .collect()
     }
 
     /// A set that the index doesn't know fares as the unissued one that it replaces.
@@ -80,11 +79,10 @@ impl Adviser<'_> {
 
     fn waits(&self) -> Vec<Option<WayOut>> {
         let mut passes_at = vec![Time::NEVER; self.case.requests.len()];
-        // A plan that runs past the calendar has no time to wait for.
-        let decisions = timetable(self.case, &self.demand).map(|run| run.decisions).unwrap_or_default();
-        for decision in decisions.iter().filter(|decision| decision.answer.is_ok()) {
-            passes_at[decision.request as usize] = decision.at;
-        }
+        // Orders that would run past the calendar have no time to wait for.
+        let _ = timetable(self.case, &self.demand, |decision| {
+            passes_at[decision.request as usize] = if decision.answer.is_ok() { decision.at } else { Time::NEVER };
+        });
         self.each(|(_, members)| {
             let until = members.iter().map(|&nth| passes_at[nth as usize]).max()?;
             (until < Time::NEVER).then_some(WayOut::Wait { until })
@@ -93,7 +91,11 @@ impl Adviser<'_> {
 
     fn packs(&self) -> Vec<Option<WayOut>> {
         let is_helped = |gate: Gate| !matches!(gate, Gate::Set(_) | Gate::Bar(_));
-        if !self.gates.iter().copied().any(is_helped) {
+        if self
+            .each(|(gate, members)| (is_helped(gate) && !self.has_too_many_domains(gate, members)).then_some(()))
+            .iter()
+            .all(Option::is_none)
+        {
             return self.each(|_| None);
         }
         let (packed, replaced) = pack_sets(self.case, &self.demand.grants, Wildcards::Keep);
@@ -111,6 +113,15 @@ impl Adviser<'_> {
             let passes = is_helped(gate) && certificates > 0 && !members.iter().any(|&nth| blocked[nth as usize]);
             passes.then_some(WayOut::Pack { certificates })
         })
+    }
+
+    /// Whether an account lacks the tokens for even one certificate a domain, so that packing need not be tried.
+    fn has_too_many_domains(&self, gate: Gate, members: &[u32]) -> bool {
+        let (Gate::Account(_), Some(&last)) = (gate, members.last()) else { return false };
+        let tokens = self.case.gates.rate(gate).most_in(self.request(last).at - self.case.settings.now);
+        let new = members.iter().filter(|&&nth| self.demand.grants[nth as usize] == Grant::New);
+        let mut seen = HashSet::default();
+        new.filter(|&&nth| seen.insert(self.case.index.budgets(self.request(nth).set)[0])).nth(tokens).is_some()
     }
 
     fn wildcards(&self) -> Vec<Option<WayOut>> {

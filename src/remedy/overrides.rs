@@ -4,7 +4,8 @@ use foldhash::HashMap;
 use foldhash::fast::RandomState;
 use indexmap::IndexSet;
 
-use crate::engine::{Bucket, Case, Demand, Gate, Groups, Limiter, Rate};
+use crate::bulk::Groups;
+use crate::engine::{Bucket, Case, Demand, Gate, Limiter, Rate};
 use crate::policy::{Override, Quota};
 use crate::time::Time;
 
@@ -16,8 +17,7 @@ pub(super) struct Need {
 
 /// For each gate that can be overridden and needs it.
 pub(super) fn needs(case: &Case<'_>, demand: &Demand, blocked: impl Iterator<Item = Gate>) -> HashMap<Gate, Need> {
-    let all = (0..case.gates.first_set()).map(|slot| case.gates.gate(slot));
-    let overdrawn = all.filter(|&gate| demand.overdraws(case, gate));
+    let overdrawn = case.gates.overridable().filter(|&gate| demand.overdraws(case, gate));
     let short: IndexSet<Gate, RandomState> =
         overdrawn.chain(blocked.filter(|gate| !matches!(gate, Gate::Set(_) | Gate::Bar(_)))).collect();
 
@@ -28,7 +28,7 @@ pub(super) fn needs(case: &Case<'_>, demand: &Demand, blocked: impl Iterator<Ite
             if let Some(nth) = short.get_index_of(&gate) {
                 let mut is_checked = false;
                 Limiter::checked(case, request, grant, |checked| is_checked |= checked == gate);
-                spends.push((nth as u32, (request.at, is_checked && request.order.is_some())));
+                spends.push((nth as u32, (request.at, is_checked && request.order().is_some())));
             }
         });
     }

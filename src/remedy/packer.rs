@@ -5,7 +5,8 @@ use rayon::prelude::*;
 
 use super::bins::{Room, fill};
 use super::wildcard::{served_under, wildcard_over};
-use crate::engine::{Case, Grant, Groups, Request};
+use crate::bulk::Groups;
+use crate::engine::{Case, Grant, Request};
 use crate::name::NameSet;
 
 /// Whether packing may introduce wildcards, which need DNS-01.
@@ -41,7 +42,7 @@ pub(crate) fn pack_sets(case: &Case<'_>, grants: &[Grant], wildcards: Wildcards)
         // Copies collapse, but a set that comes back later or elsewhere is being renewed.
         let is_copy = |first: &Request| first.at == request.at && terms(first) == terms(request);
         *fate = match *fate {
-            _ if request.order.is_none() || case.gates.bar(request.set).is_some() => Fate::LeftAlone,
+            _ if request.order().is_none() || case.gates.bar(request.set).is_some() => Fate::LeftAlone,
             Fate::Unseen if grant == Grant::New && case.index.budgets(request.set).len() == 1 => {
                 Fate::Packed { first: nth }
             }

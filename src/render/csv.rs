@@ -55,10 +55,10 @@ pub(super) fn report(report: &Report, out: &mut impl Write) -> io::Result<()> {
         }
     } else {
         row(&["names", "account", "profile", "at", "ari", "outcome", "limit", "key", "retry_at", "path", "line"])?;
-        let order_row = |(order, placement): (&Order, &Placement)| {
-            let (limit, key, retry_at) = match &placement.outcome {
+        let order_row = |(order, placement): (&Order, Placement<'_>)| {
+            let (limit, key, retry_at) = match placement.outcome {
                 Outcome::Refused { limit, key, retry_at } => {
-                    (limit.name(), &**key, retry_at.map(|time| time.to_string()).unwrap_or_default())
+                    (limit.name(), key, retry_at.map(|time| time.to_string()).unwrap_or_default())
                 }
                 _ => ("", "", String::new()),
             };

@@ -62,10 +62,10 @@ struct OrderEntry<'a> {
 }
 
 fn orders<'a, S: Serializer>(report: &&'a Report, serializer: S) -> Result<S::Ok, S::Error> {
-    let entry = |(order, placement): (&'a Order, &'a Placement)| {
-        let (limit, key, retry_at, reason) = match &placement.outcome {
-            Outcome::Refused { limit, key, retry_at } => (Some(*limit), Some(&**key), Some(*retry_at), None),
-            Outcome::Invalid { reason } => (None, None, None, Some(*reason)),
+    let entry = |(order, placement): (&'a Order, Placement<'a>)| {
+        let (limit, key, retry_at, reason) = match placement.outcome {
+            Outcome::Refused { limit, key, retry_at } => (Some(limit), Some(key), Some(retry_at), None),
+            Outcome::Invalid { reason } => (None, None, None, Some(reason)),
             Outcome::New | Outcome::Renewal | Outcome::Held => (None, None, None, None),
         };
         let (names, source, account, profile) =

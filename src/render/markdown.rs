@@ -73,7 +73,7 @@ pub(super) fn report(report: &Report, out: &mut impl Write) -> io::Result<()> {
     phrases::results(report).iter().try_for_each(|line| writeln!(out, "\n{}", text(line)))?;
     if !report.domains.is_empty() {
         writeln!(out, "\n| Budget | Names | 7 days | Left | Planned | Used | Status |\n|---|--:|--:|--:|--:|---|---|")?;
-        section(report.budgets().map(row), report.budgets().count(), "budgets", out)?;
+        section(report.budgets().map(row), report.budget_count, "budgets", out)?;
     }
     if !report.findings.is_empty() {
         writeln!(out, "\n### Findings\n")?;

@@ -76,6 +76,11 @@ impl Format {
         FORMATS.iter().map(|(name, _)| *name)
     }
 
+    /// How many domains it shows at most, unless the style asks for all.
+    pub fn most_domains(self) -> Option<usize> {
+        (!matches!(self, Self::Json | Self::Csv | Self::Prometheus)).then_some(html::BUDGETS)
+    }
+
     /// Whether it tells why a run is blocked or unknown.
     pub fn shows_findings(self) -> bool {
         !matches!(self, Self::Csv | Self::Plan | Self::Text | Self::Prometheus)

@@ -21,7 +21,7 @@ pub(super) fn headline(report: &Report) -> String {
             count(report.findings.iter().filter(|finding| finding.verdict == Verdict::Blocked).count(), "error"),
             some_of(codes)
         ),
-        (Verdict::Fits, Job::Audit) => format!("{}, none exhausted", count(report.budgets().count(), "budget")),
+        (Verdict::Fits, Job::Audit) => format!("{}, none exhausted", count(report.budget_count, "budget")),
         (_, Job::Due) => format!("{} due now", count(report.passing().len(), "certificate")),
         (Verdict::Blocked, _) if !codes.iter().all(|code| matches!(code, Code::Refused | Code::Invalid)) => {
             format!("{} ({})", outcomes(report), some_of(codes))
@@ -144,8 +144,8 @@ pub(super) fn status(budget: &Budget) -> String {
     }
 }
 
-pub(super) fn outcome(placement: &Placement) -> String {
-    match &placement.outcome {
+pub(super) fn outcome(placement: Placement<'_>) -> String {
+    match placement.outcome {
         Outcome::Refused { limit, retry_at: Some(time), .. } => format!("refused by {limit} until {}", time.spelled()),
         Outcome::Refused { limit, retry_at: None, .. } => format!("refused: {limit}"),
         Outcome::Invalid { reason } => format!("invalid: a name {reason}"),

@@ -10,7 +10,7 @@ use crate::name::{clean, is_plain};
 use crate::report::{Job, Placement, Report};
 
 /// A schedule lists what is to be ordered, in the order of placing. Other jobs list every order.
-pub(super) fn listed(report: &Report) -> impl Iterator<Item = (&Order, &Placement)> + Clone {
+pub(super) fn listed(report: &Report) -> impl Iterator<Item = (&Order, Placement<'_>)> + Clone {
     match report.job {
         Job::Schedule | Job::Due => Either::Left(report.passing()),
         _ => Either::Right(report.orders()),
@@ -48,7 +48,7 @@ pub(super) fn text(report: &Report, out: &mut impl Write) -> io::Result<()> {
         let mut due = report.passing().filter(|_| report.verdict != Verdict::Unknown);
         return due.try_for_each(|(order, _)| writeln!(out, "{}", order.names));
     }
-    let fits_a_line = |(order, placement): (&Order, &Placement)| {
+    let fits_a_line = |(order, placement): (&Order, Placement<'_>)| {
         let is_typable = |name: &str| {
             let is_spelled = name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b".-_*:".contains(&byte));
             is_spelled && !name.starts_with(['-', ':']) && clean(name) == name

@@ -16,8 +16,8 @@ pub(crate) struct Charts {
     pub(crate) past_weeks: Vec<Week>,
     pub(crate) coming_weeks: Vec<Week>,
     pub(crate) timelines: Vec<Timeline>,
-    /// Buckets under pressure that have no timeline.
-    pub(crate) cut: usize,
+    /// Whether more buckets are under pressure than have a timeline.
+    pub(crate) has_more: bool,
 }
 
 #[derive(Debug)]
@@ -30,6 +30,8 @@ pub(crate) struct Timeline {
     /// Tokens through the plan, until the bucket is full again.
     pub(crate) future: Vec<(Time, u32)>,
     pub(crate) last_order_at: Time,
+    pub(crate) refused: usize,
+    /// The distinct times of those refusals.
     pub(crate) refusals: Vec<Time>,
 }
 
@@ -73,12 +75,18 @@ impl Charts {
         let budgets =
             domains.iter().flat_map(|domain| &domain.budgets).filter(|budget| budget.lowest <= budget.capacity / 2);
         let half_spent = budgets.filter_map(|budget| case.index.budget_id(&budget.key)).map(Gate::Domain);
-        let blocked = tally.blocked.keys().copied().filter(|gate| !matches!(gate, Gate::Bar(_)));
-        let mut pressed = blocked.chain(half_spent.filter(|gate| !tally.blocked.contains_key(gate)));
-        let gates: Vec<Gate> = pressed.by_ref().take(TIMELINES).collect();
+        let blocked = tally.gates().filter(|gate| !matches!(gate, Gate::Bar(_)));
+        let pressed = blocked.chain(half_spent.filter(|&gate| tally.place_of(case, gate).is_none()));
+        let gates: Vec<Gate> = pressed.take(TIMELINES + 1).collect();
+        let (has_more, gates) = (gates.len() > TIMELINES, &gates[..gates.len().min(TIMELINES)]);
 
         let mut spends = vec![Vec::new(); gates.len()];
-        for (decision, grant) in run.decisions.iter().filter_map(|decision| Some((decision, decision.answer.ok()?))) {
+        for (decision, grant) in run
+            .decisions
+            .iter()
+            .take_while(|_| !gates.is_empty())
+            .filter_map(|decision| Some((decision, decision.answer.ok()?)))
+        {
             Limiter::charged(case, &case.requests[decision.request as usize], grant, |gate| {
                 gates
                     .iter()
@@ -96,7 +104,7 @@ impl Charts {
                 .zip(&spends)
                 .map(|(&gate, spends)| timeline(case, run, tally, gate, spends))
                 .collect(),
-            cut: pressed.count(),
+            has_more,
         }
     }
 }
@@ -125,8 +133,12 @@ fn timeline(case: &Case<'_>, run: &Run, tally: &Tally, gate: Gate, spends: &[Tim
         (time, bucket)
     };
     let plan: Vec<(Time, Bucket)> = spends.iter().map(spend).collect();
-    let refused = tally.blocked.get(&gate).into_iter().flat_map(|blocked| &blocked.refused);
-    let refusals: Vec<Time> = refused.map(|&nth| run.decisions[nth as usize].at).collect();
+    let refused = tally.place_of(case, gate).into_iter().flat_map(|nth| &tally.blocked[nth as usize].1.refused);
+    let mut refusals: Vec<Time> = Vec::new();
+    let refused = refused
+        .map(|&nth| run.decisions[nth as usize].at)
+        .inspect(|&at| refusals.extend((refusals.last() != Some(&at)).then_some(at)))
+        .count();
     let last_order_at = spends.last().max(refusals.last()).copied().unwrap_or(now);
     Timeline {
         limit: gates.limit(gate),
@@ -135,6 +147,7 @@ fn timeline(case: &Case<'_>, run: &Run, tally: &Tally, gate: Gate, spends: &[Tim
         past: sample(Bucket::FULL, &history, now - rate.refill(rate.capacity), now),
         future: sample(before_plan, &plan, now, bucket.full_at(last_order_at).min(Time::LAST)),
         last_order_at,
+        refused,
         refusals,
     }
 }

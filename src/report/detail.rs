@@ -96,7 +96,7 @@ impl Detail {
                 issued_at: issuance.at,
                 not_after: certificate.not_after,
                 renewal: issuance.renewal,
-                serial: certificate.serial.number().map(str::to_owned),
+                serial: certificate.serial.hex(),
                 source: certificate.source.clone(),
             });
         }

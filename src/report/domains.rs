@@ -1,18 +1,15 @@
 //! The rows of the report: ICANN-section groups, and the budgets in them.
 
-use std::borrow::Cow;
 use std::cmp::Reverse;
 
 use foldhash::HashMap;
-use foldhash::fast::RandomState;
-use indexmap::IndexSet;
 use rayon::prelude::*;
 use serde::Serialize;
 
-use super::{Job, Tally, Week, past_weeks};
-use crate::engine::{BATCH, BudgetId, Case, Gate, Groups, Run, SetId, Standing};
+use super::{Job, Rows, Tally, Week, past_weeks};
+use crate::engine::{BudgetId, Case, Gate, Issuance, Run};
 use crate::model::Code;
-use crate::name::{NameSet, group_key};
+use crate::name::NameSet;
 use crate::time::{Time, WEEK};
 
 /// One ICANN-section registered domain.
@@ -91,134 +88,140 @@ pub enum Status {
     Held,
 }
 
-/// The budgets that a report shows.
-pub(crate) struct Rows<'a> {
-    pub(crate) budgets: Vec<BudgetId>,
-    keys: IndexSet<Cow<'a, str>, RandomState>,
-    /// By budget, for those that are shown.
-    group_of: Vec<u32>,
-    members: Groups<BudgetId>,
+/// Orders budgets, the worst first.
+type Pressure = (Status, Reverse<u32>, u16, Reverse<u32>);
+
+/// Makes the rows of one report.
+pub(crate) struct Table<'a> {
+    job: Job,
+    case: &'a Case<'a>,
+    run: &'a Run,
+    tally: &'a Tally,
+    rows: &'a Rows<'a>,
+    blocked: HashMap<BudgetId, Status>,
 }
 
-impl<'a> Rows<'a> {
-    /// An audit shows all of history, and other jobs the budgets of their valid orders.
-    pub(crate) fn new(case: &'a Case<'_>, job: Job) -> Self {
-        let mut shown = vec![job == Job::Audit; case.index.budget_count()];
-        for standing in &case.standings {
-            if let Standing::Open(set) | Standing::Held(Some(set)) = *standing {
-                case.index.budgets(set).iter().for_each(|&budget| shown[budget as usize] = true);
-            }
+impl<'a> Table<'a> {
+    pub(crate) fn new(job: Job, case: &'a Case<'a>, run: &'a Run, tally: &'a Tally, rows: &'a Rows<'a>) -> Self {
+        let mut blocked: HashMap<BudgetId, Status> = HashMap::default();
+        for (gate, decisions) in &tally.blocked {
+            let status = match decisions.refused.len() {
+                _ if run.doubted.contains(gate) && case.settings.wants(Code::HistoryExceedsLimit) => Status::Unknown,
+                0 => Status::Reserve,
+                _ => Status::Refused,
+            };
+            let worst = case.gates.budget(*gate).map(|budget| blocked.entry(budget).or_insert(status));
+            worst.into_iter().for_each(|worst| *worst = status.min(*worst));
         }
-        let budgets: Vec<BudgetId> = (0..).zip(&shown).filter(|(_, shown)| **shown).map(|(budget, _)| budget).collect();
-        let mut keys = IndexSet::with_capacity_and_hasher(budgets.len(), RandomState::default());
-        let mut group_of = vec![0; shown.len()];
-        for &budget in &budgets {
-            group_of[budget as usize] =
-                keys.insert_full(group_key(case.index.key(budget), &case.settings.suffixes)).0 as u32;
-        }
-        let members = Groups::sort(keys.len(), budgets.iter().map(|&budget| (group_of[budget as usize], budget)));
-        Self { budgets, keys, group_of, members }
+        Self { job, case, run, tally, rows, blocked }
     }
 
-    pub(crate) fn groups(&self) -> impl IndexedParallelIterator<Item = (&str, &[BudgetId])> {
-        (0..self.keys.len())
-            .into_par_iter()
-            .with_min_len(BATCH)
-            .map(|group| (&*self.keys[group], self.members.of(group as u32)))
+    /// The worst first, and at most so many. Each budget counts so many past weeks.
+    pub(crate) fn domains(&self, most: Option<usize>, weeks: u32) -> Vec<Domain> {
+        let rank = |(members, group): (&[BudgetId], u32)| {
+            // Most names differ in their first bytes, which an integer compares without following a pointer.
+            let name = self.rows.name(members[0]);
+            let start = name.bytes().chain([0; 8]).take(8).fold(0u64, |start, byte| start << 8 | u64::from(byte));
+            (members.iter().map(|&budget| self.pressure(budget)).min(), start, group)
+        };
+        let mut ranked: Vec<(Option<Pressure>, u64, u32)> =
+            self.rows.groups().enumerate().map(|(group, members)| rank((members, group as u32))).collect();
+        let name = |group: u32| self.rows.name(self.rows.members(group)[0]);
+        let compare = |a: &(_, _, u32), b: &(_, _, u32)| {
+            Ord::cmp(&(&a.0, &a.1), &(&b.0, &b.1)).then_with(|| name(a.2).cmp(&name(b.2)))
+        };
+        if let Some(most) = most.filter(|&most| most < ranked.len()) {
+            ranked.select_nth_unstable_by(most, compare);
+            ranked.truncate(most);
+        }
+        ranked.par_sort_unstable_by(compare);
+        let groups: Vec<&[BudgetId]> = ranked.into_iter().map(|(.., group)| self.rows.members(group)).collect();
+        let totals = self.totals(&groups);
+        let domain = |(members, [issued_7d, renewals_7d, planned]): (&[BudgetId], [u32; 3])| {
+            let mut members = members.to_vec();
+            members.sort_by_cached_key(|&budget| (self.pressure(budget), self.case.index.key(budget)));
+            let budgets = members.iter().map(|&budget| self.budget(budget, weeks)).collect();
+            Domain { domain: self.rows.name(members[0]).into_owned(), issued_7d, renewals_7d, planned, budgets }
+        };
+        groups.into_par_iter().zip(totals).map(domain).collect()
     }
 
-    /// For each group, how many of these sets have a name in it.
-    fn count(&self, case: &Case<'_>, sets: impl Iterator<Item = SetId>) -> Vec<u32> {
-        let (mut counts, mut last_counted) = (vec![0; self.keys.len()], vec![0; self.keys.len()]);
-        for (set, nth) in sets.zip(1u32..) {
-            for &budget in case.index.budgets(set) {
-                let group = self.group_of[budget as usize];
-                if !counts.is_empty() && self.members.of(group).binary_search(&budget).is_ok() {
-                    counts[group as usize] +=
-                        u32::from(std::mem::replace(&mut last_counted[group as usize], nth) != nth);
+    /// For each group: the certificates of the last week, the renewals among them, and the orders, each once.
+    fn totals(&self, groups: &[&[BudgetId]]) -> Vec<[u32; 3]> {
+        let (case, mut group_of) = (self.case, vec![u32::MAX; self.case.index.budget_count()]);
+        groups
+            .iter()
+            .zip(0..)
+            .for_each(|(members, group)| members.iter().for_each(|&budget| group_of[budget as usize] = group));
+        let recent = case.past.issuances.iter().rev().take_while(|issuance| issuance.at > case.settings.now - WEEK);
+        let placed = self.run.decisions.iter().map(|decision| &case.requests[decision.request as usize]);
+        let issued = recent.map(|issuance| (issuance.set, [1, u32::from(issuance.renewal), 0]));
+        let planned = placed.filter(|request| request.order().is_some()).map(|request| (request.set, [0, 0, 1]));
+        let (mut totals, mut last_counted) = (vec![[0; 3]; groups.len()], vec![0; groups.len()]);
+        for ((set, counts), nth) in issued.chain(planned).zip(1u32..) {
+            for group in case.index.budgets(set).iter().map(|&budget| group_of[budget as usize] as usize) {
+                if last_counted.get_mut(group).is_some_and(|last| std::mem::replace(last, nth) != nth) {
+                    totals[group].iter_mut().zip(counts).for_each(|(total, count)| *total += count);
                 }
             }
         }
-        counts
+        totals
     }
-}
 
-pub(crate) fn domains(case: &Case<'_>, run: &Run, tally: &Tally, rows: &Rows<'_>, job: Job, weeks: u32) -> Vec<Domain> {
-    let week_ago = case.settings.now - WEEK;
-    let recent = case.past.issuances.iter().rev().take_while(|issuance| issuance.at > week_ago);
-    let renewals = rows.count(case, recent.clone().filter(|issuance| issuance.renewal).map(|issuance| issuance.set));
-    let issued = rows.count(case, recent.map(|issuance| issuance.set));
-    let placed = run.decisions.iter().map(|decision| &case.requests[decision.request as usize]);
-    let planned = rows.count(case, placed.filter(|request| request.order.is_some()).map(|request| request.set));
-
-    let mut blocked: HashMap<BudgetId, Status> = HashMap::default();
-    for (&gate, decisions) in &tally.blocked {
-        let status = match decisions.refused.len() {
-            _ if run.doubted.contains(&gate) && case.settings.wants(Code::HistoryExceedsLimit) => Status::Unknown,
-            0 => Status::Reserve,
-            _ => Status::Refused,
-        };
-        let worst = case.gates.budget(gate).map(|budget| blocked.entry(budget).or_insert(status));
-        worst.into_iter().for_each(|worst| *worst = status.min(*worst));
+    fn recent(&self, budget: BudgetId) -> impl Iterator<Item = &Issuance<'a>> + Clone {
+        self.case.past.of_budget(budget).rev().take_while(|issuance| issuance.at > self.case.settings.now - WEEK)
     }
-    let domain = |(group, (name, members)): (usize, (&str, &[BudgetId]))| {
-        let row = |&id: &BudgetId| budget(case, tally, id, blocked.get(&id).copied(), job, weeks);
-        let mut budgets: Vec<Budget> = members.iter().map(row).collect();
-        budgets.sort_unstable_by(|a, b| (a.pressure(), &a.key).cmp(&(b.pressure(), &b.key)));
-        Domain {
-            domain: name.to_owned(),
-            issued_7d: issued[group],
-            renewals_7d: renewals[group],
-            planned: planned[group],
-            budgets,
+
+    fn pressure(&self, budget: BudgetId) -> Pressure {
+        let (used, capacity) = (self.tally.of(budget), self.case.gates.rate(Gate::Domain(budget)).capacity);
+        let left = u64::from(self.tally.lowest(self.case, budget)) * 1000 / u64::from(capacity);
+        (
+            self.status(budget),
+            Reverse(used.refused),
+            left as u16,
+            Reverse(self.recent(budget).count() as u32 + used.planned),
+        )
+    }
+
+    fn status(&self, budget: BudgetId) -> Status {
+        let (gates, settings, used) = (&self.case.gates, self.case.settings, self.tally.of(budget));
+        let is_misread =
+            || gates.level(Gate::Domain(budget)).overdrawn > 0 && settings.wants(Code::HistoryExceedsLimit);
+        match self.job {
+            Job::Audit => match gates.available(Gate::Domain(budget), settings.now) {
+                available if available >= settings.reserve.max(1) => Status::Fits,
+                _ if is_misread() => Status::Unknown,
+                0 => Status::Exhausted,
+                _ => Status::Reserve,
+            },
+            _ if self.blocked.contains_key(&budget) => self.blocked[&budget],
+            _ if used.refused_elsewhere > 0 => Status::RefusedElsewhere,
+            Job::Schedule if used.delayed => Status::Waits,
+            Job::Check | Job::Schedule | Job::Due | Job::Pack if used.planned == 0 => Status::Held,
+            _ => Status::Fits,
         }
-    };
-    let mut domains: Vec<Domain> = rows.groups().enumerate().map(domain).collect();
-    domains.par_sort_by_cached_key(|domain| {
-        // Most names differ in their first bytes, which an integer compares without following a pointer.
-        let start = domain.domain.bytes().chain([0; 8]).take(8).fold(0u64, |start, byte| start << 8 | u64::from(byte));
-        (domain.budgets.first().map(Budget::pressure), start, domain.domain.clone())
-    });
-    domains
-}
-
-fn budget(case: &Case<'_>, tally: &Tally, id: BudgetId, blocked: Option<Status>, job: Job, weeks: u32) -> Budget {
-    let (gate, now, used) = (Gate::Domain(id), case.settings.now, &tally.uses[id as usize]);
-    let (level, rate, available) = (case.gates.level(gate), case.gates.rate(gate), case.gates.available(gate, now));
-    let recent = case.past.of_budget(id).rev().take_while(|issuance| issuance.at > now - WEEK);
-    let status = match job {
-        Job::Audit if available >= case.settings.reserve.max(1) => Status::Fits,
-        Job::Audit if level.overdrawn > 0 && case.settings.wants(Code::HistoryExceedsLimit) => Status::Unknown,
-        Job::Audit if available == 0 => Status::Exhausted,
-        Job::Audit => Status::Reserve,
-        _ if used.refused_elsewhere > 0 => Status::RefusedElsewhere,
-        Job::Schedule if used.delayed => Status::Waits,
-        Job::Check | Job::Schedule | Job::Due | Job::Pack if used.planned == 0 => Status::Held,
-        _ => Status::Fits,
-    };
-    Budget {
-        key: case.index.key(id).to_owned(),
-        names: NameSet::from_sorted(case.index.names(id).iter().map(|entry| entry.0)),
-        capacity: rate.capacity,
-        issued_7d: recent.clone().count() as u32,
-        renewals_7d: recent.filter(|issuance| issuance.renewal).count() as u32,
-        available,
-        next_token_at: level.bucket.wait_for(available.saturating_add(1), rate, now),
-        full_at: level.bucket.full_at(now),
-        planned: used.planned,
-        refused: used.refused,
-        refused_elsewhere: used.refused_elsewhere,
-        lowest: used.lowest,
-        last_order_at: (used.planned > 0).then_some(used.last_at),
-        status: blocked.unwrap_or(status),
-        weeks: past_weeks(case.past.of_budget(id), now, weeks),
     }
-}
 
-impl Budget {
-    /// Orders budgets, the worst first.
-    fn pressure(&self) -> (Status, Reverse<u32>, u32, Reverse<u32>) {
-        let left = u64::from(self.lowest) * 1000 / u64::from(self.capacity);
-        (self.status, Reverse(self.refused), left as u32, Reverse(self.issued_7d + self.planned))
+    fn budget(&self, id: BudgetId, weeks: u32) -> Budget {
+        let (case, gate, now, used) = (self.case, Gate::Domain(id), self.case.settings.now, self.tally.of(id));
+        let (bucket, rate, available) =
+            (case.gates.level(gate).bucket, case.gates.rate(gate), case.gates.available(gate, now));
+        Budget {
+            key: case.index.key(id).to_owned(),
+            names: NameSet::from_sorted(case.index.members(id).iter().map(|member| member.name)),
+            capacity: rate.capacity,
+            issued_7d: self.recent(id).count() as u32,
+            renewals_7d: self.recent(id).filter(|issuance| issuance.renewal).count() as u32,
+            available,
+            next_token_at: bucket.wait_for(available.saturating_add(1), rate, now),
+            full_at: bucket.full_at(now),
+            planned: used.planned,
+            refused: used.refused,
+            refused_elsewhere: used.refused_elsewhere,
+            lowest: self.tally.lowest(case, id),
+            last_order_at: (used.planned > 0).then_some(used.last_at),
+            status: self.status(id),
+            weeks: past_weeks(case.past.of_budget(id), now, weeks),
+        }
     }
 }

@@ -3,20 +3,20 @@
 mod charts;
 mod detail;
 mod domains;
+mod rows;
 mod tally;
-
-use std::sync::Arc;
 
 use serde::Serialize;
 
 pub(crate) use charts::{Charts, Timeline, past_weeks};
 pub use detail::{Detail, IssuedCertificate, Zone};
+pub(crate) use domains::Table;
 pub use domains::{Budget, Domain, Status};
-pub(crate) use domains::{Rows, domains};
+pub(crate) use rows::Rows;
 pub(crate) use tally::{Blocked, Tally};
 
 use crate::model::{Finding, LeftOut, Order, Verdict};
-use crate::policy::Limit;
+use crate::policy::{Limit, Reason};
 use crate::time::Time;
 
 /// The job that made a report.
@@ -58,6 +58,8 @@ pub struct Report {
     pub left_out: LeftOut,
     /// The worst first.
     pub domains: Vec<Domain>,
+    /// How many budgets there are, those that [`most_domains`](crate::Settings::most_domains) left out included.
+    pub budget_count: usize,
     /// The worst first.
     pub findings: Vec<Finding>,
     /// When the last order passes, for the jobs that wait.
@@ -71,7 +73,9 @@ pub struct Report {
     /// The certificates behind the row that an audit asked about.
     pub detail: Option<Detail>,
     pub(crate) orders: Vec<Order>,
-    pub(crate) placements: Vec<Placement>,
+    pub(crate) placements: Vec<(Time, Fate)>,
+    /// The limit and key of each gate that refuses orders.
+    pub(crate) refusers: Vec<(Limit, String)>,
     /// The orders that pass, in the order in which they must be placed.
     pub(crate) sequence: Vec<u32>,
     /// The profile that the run gave to orders that name none.
@@ -81,13 +85,29 @@ pub struct Report {
 
 impl Report {
     /// Each order with what became of it, in input order.
-    pub fn orders(&self) -> impl ExactSizeIterator<Item = (&Order, &Placement)> + Clone {
-        self.orders.iter().zip(&self.placements)
+    pub fn orders(&self) -> impl ExactSizeIterator<Item = (&Order, Placement<'_>)> + Clone {
+        (0..self.orders.len()).map(|nth| self.placed(nth))
     }
 
     /// The orders that pass, in the order in which they are placed.
-    pub fn passing(&self) -> impl ExactSizeIterator<Item = (&Order, &Placement)> + Clone {
-        self.sequence.iter().map(|&nth| (&self.orders[nth as usize], &self.placements[nth as usize]))
+    pub fn passing(&self) -> impl ExactSizeIterator<Item = (&Order, Placement<'_>)> + Clone {
+        self.sequence.iter().map(|&nth| self.placed(nth as usize))
+    }
+
+    #[inline]
+    fn placed(&self, nth: usize) -> (&Order, Placement<'_>) {
+        let (at, fate) = self.placements[nth];
+        let outcome = match fate {
+            Fate::New => Outcome::New,
+            Fate::Renewal => Outcome::Renewal,
+            Fate::Held => Outcome::Held,
+            Fate::Invalid(reason) => Outcome::Invalid { reason: reason.wording().0 },
+            Fate::Refused { by, retry_at } => {
+                let (limit, key) = &self.refusers[by as usize];
+                Outcome::Refused { limit: *limit, key, retry_at: retry_at.unless_never() }
+            }
+        };
+        (&self.orders[nth], Placement { at, outcome })
     }
 
     pub(crate) fn profile_of<'a>(&'a self, order: &'a Order) -> Option<&'a str> {
@@ -125,17 +145,27 @@ pub struct HistoryCounts {
 }
 
 /// When an order is placed, and what the CA says.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Placement {
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Placement<'a> {
     /// Its own time, or the one that `schedule` chose.
     pub at: Time,
     /// What becomes of it.
-    pub outcome: Outcome,
+    pub outcome: Outcome<'a>,
+}
+
+/// An [`Outcome`] as the report keeps it, in a third of the space.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Fate {
+    New,
+    Renewal,
+    Held,
+    Refused { by: u32, retry_at: Time },
+    Invalid(Reason),
 }
 
 /// What becomes of an order.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Outcome {
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Outcome<'a> {
     /// Issued, at a token of each of its domains.
     New,
     /// Issued, at no cost to its domains.
@@ -147,7 +177,7 @@ pub enum Outcome {
         /// The limit with the longest wait.
         limit: Limit,
         /// The budget, the account, or the set's names joined by commas.
-        key: Arc<str>,
+        key: &'a str,
         /// `None` if waiting doesn't help.
         retry_at: Option<Time>,
     },
@@ -158,7 +188,7 @@ pub enum Outcome {
     },
 }
 
-impl Outcome {
+impl Outcome<'_> {
     /// `new`, `renewal`, `held`, `refused` or `invalid`.
     pub fn name(&self) -> &'static str {
         match self {

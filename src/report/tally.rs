@@ -1,7 +1,6 @@
 //! A run, summed up by budget and by the gate that blocked it.
 
-use foldhash::fast::RandomState;
-use indexmap::IndexMap;
+use std::cmp::Reverse;
 
 use crate::engine::{Bucket, BudgetId, Case, Gate, Run};
 use crate::time::Time;
@@ -15,7 +14,11 @@ pub(crate) struct Use {
     pub(crate) lowest: u32,
     pub(crate) last_at: Time,
     pub(crate) delayed: bool,
-    bucket: Bucket,
+}
+
+impl Use {
+    const NONE: Self =
+        Self { planned: 0, refused: 0, refused_elsewhere: 0, lowest: u32::MAX, last_at: Time::DAWN, delayed: false };
 }
 
 /// The decisions that a gate refused, and those that left it under the reserve.
@@ -26,31 +29,32 @@ pub(crate) struct Blocked {
 }
 
 pub(crate) struct Tally {
-    /// By budget.
-    pub(crate) uses: Vec<Use>,
+    /// By budget, unless there was no order.
+    uses: Vec<Use>,
     /// The gate that refuses most comes first.
-    pub(crate) blocked: IndexMap<Gate, Blocked, RandomState>,
+    pub(crate) blocked: Vec<(Gate, Blocked)>,
+    /// By slot: the gate's place in `blocked`, counted from 1.
+    places: Vec<u32>,
 }
 
 impl Tally {
     pub(crate) fn new(case: &Case<'_>, run: &Run) -> Self {
-        let (gates, now) = (&case.gates, case.settings.now);
-        let unused = |budget: BudgetId| {
-            let (bucket, lowest) =
-                (gates.level(Gate::Domain(budget)).bucket, gates.available(Gate::Domain(budget), now));
-            Use { planned: 0, refused: 0, refused_elsewhere: 0, lowest, last_at: now, delayed: false, bucket }
-        };
-        let mut uses: Vec<Use> = (0..case.index.budget_count() as BudgetId).map(unused).collect();
-        let mut blocked: IndexMap<Gate, Blocked, RandomState> = IndexMap::default();
+        let gates = &case.gates;
+        let budgets = if run.decisions.is_empty() { 0 } else { case.index.budget_count() };
+        let mut tally =
+            Self { uses: vec![Use::NONE; budgets], blocked: Vec::new(), places: vec![0; gates.slot_count()] };
+        let mut buckets: Vec<Bucket> =
+            (0..budgets as BudgetId).map(|budget| gates.level(Gate::Domain(budget)).bucket).collect();
         for (decision, nth) in run.decisions.iter().zip(0..) {
             let request = &case.requests[decision.request as usize];
             for &budget in case.index.budgets(request.set) {
-                let (used, rate) = (&mut uses[budget as usize], gates.rate(Gate::Domain(budget)));
+                let used = &mut tally.uses[budget as usize];
                 if decision.answer.is_ok_and(|grant| grant.pays_domains()) {
-                    used.bucket.spend(rate, decision.at);
-                    used.lowest = used.lowest.min(used.bucket.available(rate, decision.at));
+                    let (bucket, rate) = (&mut buckets[budget as usize], gates.rate(Gate::Domain(budget)));
+                    bucket.spend(rate, decision.at);
+                    used.lowest = used.lowest.min(bucket.available(rate, decision.at));
                 }
-                if request.order.is_some() {
+                if request.order().is_some() {
                     used.planned += 1;
                     used.last_at = decision.at;
                     used.delayed |= decision.at > request.at;
@@ -61,18 +65,40 @@ impl Tally {
                     }
                 }
             }
-            if let (Err(refusal), Some(_)) = (decision.answer, request.order) {
-                blocked.entry(refusal.gate).or_default().refused.push(nth);
+            if let (Err(refusal), Some(_)) = (decision.answer, request.order()) {
+                tally.entry(case, refusal.gate).refused.push(nth);
             }
         }
-        for &(gate, nth) in &run.breaches {
-            blocked.entry(gate).or_default().breached.push(nth);
-        }
-        blocked.sort_by_cached_key(|_, blocked| std::cmp::Reverse(blocked.refused.len()));
-        Self { uses, blocked }
+        run.breaches.iter().for_each(|&(gate, nth)| tally.entry(case, gate).breached.push(nth));
+        tally.blocked.sort_by_key(|(_, blocked)| Reverse(blocked.refused.len()));
+        tally.blocked.iter().zip(1..).for_each(|((gate, _), place)| tally.places[gates.slot(*gate)] = place);
+        tally
     }
 
-    pub(crate) fn touches(&self, budget: BudgetId) -> bool {
-        self.uses[budget as usize].planned > 0
+    fn entry(&mut self, case: &Case<'_>, gate: Gate) -> &mut Blocked {
+        let place = &mut self.places[case.gates.slot(gate)];
+        if *place == 0 {
+            self.blocked.push((gate, Blocked::default()));
+            *place = self.blocked.len() as u32;
+        }
+        &mut self.blocked[*place as usize - 1].1
+    }
+
+    /// A gate's place among the blocked ones.
+    pub(crate) fn place_of(&self, case: &Case<'_>, gate: Gate) -> Option<u32> {
+        self.places[case.gates.slot(gate)].checked_sub(1)
+    }
+
+    pub(crate) fn gates(&self) -> impl Iterator<Item = Gate> {
+        self.blocked.iter().map(|(gate, _)| *gate)
+    }
+
+    pub(crate) fn of(&self, budget: BudgetId) -> &Use {
+        self.uses.get(budget as usize).unwrap_or(&Use::NONE)
+    }
+
+    /// The fewest tokens that a budget has, now or during the plan.
+    pub(crate) fn lowest(&self, case: &Case<'_>, budget: BudgetId) -> u32 {
+        self.of(budget).lowest.min(case.gates.available(Gate::Domain(budget), case.settings.now))
     }
 }

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::time::{SystemTime, UNIX_EPOCH};
 
-use certbudget::{BudgetBy, Error, History, Plan, Policy, Reader, Settings, SuffixList, Time, read_text};
+use certbudget::{BudgetBy, Error, Format, History, Plan, Policy, Reader, Settings, SuffixList, Time, read_text};
 
 use crate::args::{self, Common, Denied, Gate, Planned, Rules, Sources};
 use crate::config::Config;
@@ -56,6 +56,10 @@ pub(crate) fn settings(common: &Common, config: &Config) -> Result<Settings, Fai
         .validate()
         .map_err(|error| Failure::new(format!("{}: {error}", config.path.clone().unwrap_or_default().display())))?;
     (settings.profile, settings.reserve) = (common.profile.as_deref().map(str::to_lowercase), common.reserve);
+    let formats =
+        common.format.into_iter().chain(common.write.iter().map(|written| written.format)).chain([Format::Table]);
+    settings.most_domains =
+        formats.map(Format::most_domains).try_fold(0, |most, shown| Some(shown?.max(most))).filter(|_| !common.all);
     (settings.any_issuer, settings.renewals_before) = (common.any_issuer, common.renewals_before);
     settings.validate()?;
     Ok(settings)

@@ -11,6 +11,10 @@ use std::process::ExitCode;
 
 use certbudget::Verdict;
 
+/// Parsing certificates is mostly small allocations, and this makes them about twice as fast.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 /// The lines that say why the command did nothing. They are printed, and the status is 2.
 struct Failure(Vec<String>);
 

@@ -136,7 +136,7 @@ fn add(
     let issuer = row.issuer_name.or(row.issuer.and_then(|issuer| issuer.name)).ok_or("has no issuer")?;
     let logged = row.tbs_sha256.or(row.id.as_ref().and_then(|id| id.as_str()).map(str::to_owned));
     let serial =
-        row.serial_number.as_deref().and_then(Serial::from_hex).or(logged.map(|id| Serial::LogEntry(id.into())));
+        row.serial_number.as_deref().and_then(Serial::from_hex).or(logged.map(|id| Serial::from_log_entry(&id)));
     let certificate = Certificate {
         names: NameSet::new(&mut names),
         partial,

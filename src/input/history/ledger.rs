@@ -115,7 +115,7 @@ fn certificate(line: Line<'_, Vec<Text<'_>>>, source: Source, issuers: &mut Vec<
     });
     let serial = match (line.serial, line.log_entry) {
         (Some(hex), None) => Serial::from_hex(&hex.0)?,
-        (None, Some(id)) => Serial::LogEntry(id.0.into()),
+        (None, Some(id)) => Serial::from_log_entry(&id.0),
         _ => return None,
     };
     let names = NameSet::new(&mut line.names.iter().map(|name| verbatim(&name.0)).collect::<Vec<_>>());
@@ -145,8 +145,8 @@ pub(super) fn write(certificates: &[&Certificate], recorded_at: Option<Time>, ou
             names: &certificate.names,
             issuer_o: certificate.issuer.organization.as_str().into(),
             issuer_cn: certificate.issuer.common_name.as_str().into(),
-            serial: certificate.serial.number().map(|hex| Text(hex.into())),
-            log_entry: if let Serial::LogEntry(id) = &certificate.serial { Some(Text((**id).into())) } else { None },
+            serial: certificate.serial.hex().map(|hex| Text(hex.into())),
+            log_entry: certificate.serial.log_entry().map(|id| Text(id.into())),
             key_type: certificate.key_type,
             ski: certificate.subject_key_id,
             partial: certificate.partial,

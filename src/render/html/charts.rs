@@ -24,7 +24,7 @@ pub(super) fn timelines(report: &Report) -> Markup {
                 span.swatch.before {} "history" span.swatch.plan {} "the plan" span.swatch.refill {} "refill" span.swatch.refusal {} "refusals"
             }
             div.charts { @for line in &charts.timelines { (timeline(line, report.now)) } }
-            (cut(charts.timelines.len() + charts.cut, charts.timelines.len(), "buckets under pressure"))
+            @if charts.has_more { p.cut { "More budgets are under pressure than have a chart: see the table." } }
         }
     } }
 }
@@ -50,7 +50,7 @@ fn timeline(line: &Timeline, now: Time) -> Markup {
     let (subject, place_of_now) = (text(&subject, 80), x(now) / 10);
     html! {
         figure {
-            figcaption { b { (subject) } @if !line.refusals.is_empty() { span.refused { (count(line.refusals.len(), "refusal")) } } }
+            figcaption { b { (subject) } @if !line.refusals.is_empty() { span.refused { (count(line.refused, "refusal")) } } }
             div.plot {
                 div.scale { span { (line.capacity) } span { "0" } }
                 div.canvas {

@@ -13,7 +13,7 @@ use crate::report::{Budget, Domain, Job, Outcome, Report};
 use crate::words::{count, shortened, some_of};
 
 /// With these and the length of [`text`], the page stays under 2 MB whatever the report.
-const BUDGETS: usize = 500;
+pub(super) const BUDGETS: usize = 500;
 const ORDERS: usize = 500;
 const FINDINGS: usize = 40;
 /// Errors that stand open above the charts.
@@ -92,7 +92,7 @@ fn filter(rows: usize, what: &str) -> Markup {
 
 fn budgets(report: &Report) -> Markup {
     let all = report.domains.iter().flat_map(|domain| domain.budgets.iter().map(move |budget| (domain, budget)));
-    let (total, has_plan) = (all.clone().count(), report.job != Job::Audit);
+    let (total, has_plan) = (report.budget_count, report.job != Job::Audit);
     html! { @if total > 0 {
         section {
             div.title { h2 { "Budgets" } (filter(total, "budgets")) }
@@ -136,7 +136,7 @@ fn budget_row(domain: &Domain, budget: &Budget, report: &Report) -> Markup {
 
 /// In order of time; where there are too many, those that fail come first.
 fn orders(report: &Report) -> Markup {
-    let fails = |outcome: &Outcome| matches!(outcome, Outcome::Refused { .. } | Outcome::Invalid { .. });
+    let fails = |outcome: &Outcome<'_>| matches!(outcome, Outcome::Refused { .. } | Outcome::Invalid { .. });
     let mut open: Vec<_> = report.orders().filter(|(_, placement)| placement.outcome != Outcome::Held).collect();
     let total = open.len();
     open.sort_by_key(|(_, placement)| (!fails(&placement.outcome), placement.at));

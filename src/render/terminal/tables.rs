@@ -50,7 +50,8 @@ pub(super) fn budgets(report: &Report, page: &mut Page<'_>) -> io::Result<()> {
     let gained = room + 1..=room + BAR - NARROW_BAR;
     let fits = room > titles[0].len() && !wide.iter().any(|row| gained.contains(&row.cells[0].len()));
     page.table(header, if fits { wide } else { rows(NARROW_BAR) })?;
-    page.rest(shown_domains(report).map(|domain| domain.budgets.len()).sum(), most, "budget")?;
+    let asked = || shown_domains(report).map(|domain| domain.budgets.len()).sum();
+    page.rest(if report.detail.is_some() { asked() } else { report.budget_count }, most, "budget")?;
     page.gap()
 }
 

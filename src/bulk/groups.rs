@@ -1,6 +1,10 @@
 //! Many short lists in one allocation.
 
+use std::ops::Range;
+
 use rayon::prelude::*;
+
+use super::BATCH;
 
 /// A list of items for each number below a bound.
 pub(crate) struct Groups<T> {
@@ -41,14 +45,38 @@ impl<T: Copy> Groups<T> {
         &self.items[self.starts[group as usize] as usize..self.starts[group as usize + 1] as usize]
     }
 
-    pub(crate) fn sort_each(&mut self)
+    pub(crate) fn items(&self) -> &[T] {
+        &self.items
+    }
+}
+
+impl<T: Copy + Send + Sync> Groups<T> {
+    /// Groups of these sizes, for [`Self::update`] to fill.
+    pub(crate) fn with_sizes(sizes: Vec<u32>) -> Self
     where
-        T: Ord + Send,
+        T: Default,
     {
-        let mut rest = self.items.as_mut_slice();
-        let lengths = self.starts.windows(2).map(|ends| (ends[1] - ends[0]) as usize);
-        let groups: Vec<&mut [T]> =
-            lengths.filter_map(|length| rest.split_off_mut(..length).filter(|_| length > 1)).collect();
-        groups.into_par_iter().for_each(|group| group.par_sort_unstable());
+        let mut total = 0;
+        let starts = sizes.into_iter().chain([0]).map(|size| {
+            total += size;
+            total - size
+        });
+        let starts = starts.collect();
+        Self { starts, items: rayon::iter::repeat_n(T::default(), total as usize).with_min_len(BATCH).collect() }
+    }
+
+    /// Calls `change` with each group and its number, on all cores.
+    pub(crate) fn update(&mut self, change: impl Fn(u32, &mut [T]) + Sync) {
+        let (starts, mut rest) = (&self.starts, self.items.as_mut_slice());
+        let size = |groups: &Range<usize>| (starts[groups.end] - starts[groups.start]) as usize;
+        let batches =
+            (0..starts.len() - 1).step_by(BATCH / 4).map(|first| first..(first + BATCH / 4).min(starts.len() - 1));
+        let batches: Vec<_> =
+            batches.map(|groups| (rest.split_off_mut(..size(&groups)).unwrap_or_default(), groups)).collect();
+        batches.into_par_iter().for_each(|(mut items, groups)| {
+            groups.for_each(|group| {
+                change(group as u32, items.split_off_mut(..size(&(group..group + 1))).unwrap_or_default())
+            });
+        });
     }
 }
