@@ -52,7 +52,8 @@ fn of_gate(scene: &Scene<'_>, gate: Gate, blocked: &Blocked, ways: &[WayOut]) ->
     let (case, decision) = (scene.case, |nth: &u32| scene.run.decisions[*nth as usize]);
     let key = case.gates.key(gate, &case.index);
     let finding = |code: Code, message: String, decisions: &[u32]| {
-        let sources = decisions.iter().filter_map(|nth| scene.source_of(decision(nth).request)).cloned();
+        let mut sources = Vec::with_capacity(decisions.len());
+        sources.extend(decisions.iter().filter_map(|nth| scene.source_of(decision(nth).request)).cloned());
         let mut finding = Finding::new(code, message, "").about(case.gates.limit(gate), &key).at(sources);
         finding.help = ways.iter().map(way_out).chain(standing_advice(scene, gate, ways)).collect();
         Finding { ways_out: ways.to_vec(), ..finding }

@@ -76,6 +76,11 @@ impl Bucket {
         has_token
     }
 
+    /// Takes as many of so many tokens as there are.
+    pub(crate) fn spend_up_to(&mut self, tokens: u32, rate: Rate, time: Time) {
+        self.full = self.full.max(time.nanos()) + rate.steps(tokens.min(self.available(rate, time)));
+    }
+
     /// Takes in that the CA refused an order until `retry_at`.
     pub(crate) fn observe(&mut self, rate: Rate, retry_at: Time) {
         self.full = self.full.max(retry_at.nanos() + rate.steps(rate.capacity - 1));

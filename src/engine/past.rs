@@ -3,7 +3,7 @@
 use rayon::prelude::*;
 
 use super::{BudgetId, Index, SetId};
-use crate::bulk::Groups;
+use crate::bulk::{BATCH, Groups};
 use crate::model::{Certificate, History};
 use crate::policy::{Environment, Policy, Settings};
 use crate::time::Time;
@@ -16,7 +16,7 @@ pub(crate) struct Issuance<'a> {
     pub(crate) renewal: bool,
 }
 
-/// Distinct certificates, by whether the limits see them.
+/// Distinct certificates in order of issue, by whether the limits see them.
 #[derive(Default)]
 pub(crate) struct Sorted<'a> {
     pub(crate) charged: Vec<&'a Certificate>,
@@ -43,8 +43,20 @@ impl<'a> Sorted<'a> {
                 _ => sorted.others.push(certificate),
             }
         }
+        for certificates in [&mut sorted.charged, &mut sorted.staging, &mut sorted.others, &mut sorted.ahead] {
+            sort_by_issue(certificates);
+        }
         sorted
     }
+}
+
+/// Ties go by content, so that the order of the inputs never shows.
+fn sort_by_issue<'a>(certificates: &mut [&'a Certificate]) {
+    let mut timed: Vec<(Time, &Certificate)> =
+        certificates.iter().map(|&certificate| (certificate.not_before, certificate)).collect();
+    let content = |certificate: &'a Certificate| (&certificate.serial, &certificate.issuer);
+    timed.par_sort_unstable_by(|a, b| a.0.cmp(&b.0).then_with(|| content(a.1).cmp(&content(b.1))));
+    certificates.iter_mut().zip(timed).for_each(|(place, (_, certificate))| *place = certificate);
 }
 
 pub(crate) struct Past<'a> {
@@ -64,18 +76,10 @@ pub(super) const NO_CERTIFICATE: Time = Time::DAWN;
 
 impl<'a> Past<'a> {
     pub(super) fn new(certificates: Sorted<'a>, sets: &[SetId], index: &Index<'_>, settings: &Settings) -> Self {
-        let in_input_order = certificates.charged.iter().zip(sets);
-        let unsorted = |(&certificate, &set): (&&'a Certificate, _)| Issuance {
-            certificate,
-            set,
-            at: certificate.not_before,
-            renewal: false,
-        };
-        let mut issuances: Vec<Issuance<'a>> = in_input_order.map(unsorted).collect();
-        // Ties go by content, so that the order of the inputs never shows.
-        let content = |issuance: &Issuance<'a>| (&issuance.certificate.serial, &issuance.certificate.issuer);
-        issuances.par_sort_unstable_by(|a, b| a.at.cmp(&b.at).then_with(|| content(a).cmp(&content(b))));
-
+        let pairs = certificates.charged.par_iter().zip(sets).with_min_len(BATCH);
+        let mut issuances: Vec<Issuance<'a>> = pairs
+            .map(|(&certificate, &set)| Issuance { certificate, set, at: certificate.not_before, renewal: false })
+            .collect();
         let mut latest = vec![NO_CERTIFICATE; sets.iter().max().map_or(0, |&last| last as usize + 1)];
         for issuance in &mut issuances {
             let predecessor = std::mem::replace(&mut latest[issuance.set as usize], issuance.at);

@@ -16,6 +16,10 @@ use super::{Case, Decision, Demand, Gate, Grant, Limiter, Refusal};
 use crate::error::Error;
 use crate::time::{Seconds, Time};
 
+/// After so many lanes that other gates refuse, a queue rests for half a token's time. The token
+/// keeps, and orders that span many exhausted domains would else be tried without bound.
+const MISSES: u32 = 16;
+
 /// Longest backlog first, then the lane that was opened first.
 type Rank = (Seconds, Reverse<u32>);
 
@@ -31,6 +35,8 @@ struct Queue {
     lanes: BinaryHeap<Rank>,
     /// Whether it is in `turns`, or has an event that will put it there.
     attended: bool,
+    /// Lanes in a row that it has sent on to other queues.
+    misses: u32,
 }
 
 struct Scheduler<'a, F> {
@@ -167,9 +173,15 @@ impl<F: FnMut(Decision)> Scheduler<'_, F> {
     fn serve_queue(&mut self, gate: Gate, time: Time) {
         let wake_at = self.limiter.wait(gate, time, self.case.settings.reserve).or_else(|| {
             let (_, Reverse(lane)) = self.queues.get_mut(&gate)?.lanes.pop()?;
-            // The lanes behind it would only follow it to the account's queue, and then all come back.
-            let refusal = self.serve_lane(lane, time)?;
-            (matches!(refusal.gate, Gate::Account(_)) && !matches!(gate, Gate::Account(_))).then_some(refusal.retry_at)
+            let (refusal, queue) = (self.serve_lane(lane, time), self.queues.get_mut(&gate)?);
+            queue.misses = refusal.map_or(0, |_| (queue.misses + 1) % MISSES);
+            match (refusal?, gate) {
+                // The lanes behind it would only follow it to the account's queue, and then all come back.
+                (Refusal { gate: Gate::Account(_), retry_at }, Gate::Domain(_) | Gate::Own(_) | Gate::Set(_)) => {
+                    Some(retry_at)
+                }
+                _ => (queue.misses == 0).then(|| time + (self.case.gates.rate(gate).refill(1) + 1) / 2),
+            }
         });
         match wake_at {
             Some(wake_at) => self.events.push(Reverse((wake_at, Event::Refills(gate)))),

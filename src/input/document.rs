@@ -1,15 +1,18 @@
 //! One input, read in pieces so that its size doesn't matter and all cores can parse it.
 
 use std::borrow::Cow;
+use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::{self, Read};
 use std::path::Path;
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Mutex, PoisonError};
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use rayon::prelude::*;
 use serde::de::DeserializeOwned;
 
+use super::found::Found;
 use crate::error::Error;
 use crate::model::{Finding, Source};
 
@@ -103,14 +106,25 @@ impl<'a> Document<'a> {
         self.read_on(MAX_WHOLE).map(|()| self.head)
     }
 
-    /// Parses each piece, given its bytes and its first line. The results are in the order of the file.
+    /// What all pieces hold together.
+    pub(super) fn found(
+        self,
+        cut: Cut,
+        parse: impl Fn(&[u8], &Source, usize) -> Result<Found, Finding> + Sync,
+    ) -> Result<Found, Finding> {
+        let mut all = Found::default();
+        self.pieces(cut, parse, |part| all.add(part)).map(|()| all)
+    }
+
+    /// Parses each piece, given its bytes and its first line, and hands the results to `take` in the order of the file.
     pub(super) fn pieces<T: Send>(
         mut self,
         cut: Cut,
         parse: impl Fn(&[u8], &Source, usize) -> Result<T, Finding> + Sync,
-    ) -> Result<Vec<T>, Finding> {
+        take: impl FnMut(T) + Send,
+    ) -> Result<(), Finding> {
         if !self.has_more() {
-            return Ok(vec![parse(&self.head, &self.source, 1)?]);
+            return parse(&self.head, &self.source, 1).map(take);
         }
         let (path, mut next_line) = (self.source.path.clone(), 1);
         let pieces = std::iter::from_fn(|| self.next_piece(cut).transpose()).map(|piece| {
@@ -118,14 +132,19 @@ impl<'a> Document<'a> {
             next_line += piece.as_deref().map_or(0, newlines);
             Ok((piece?, line))
         });
-        let parsed = pieces.enumerate().par_bridge().map(|(nth, piece): (usize, Result<_, Finding>)| {
+        let queue = Mutex::new((0, BTreeMap::new(), take));
+        pieces.enumerate().par_bridge().try_for_each(|(nth, piece): (usize, Result<_, Finding>)| {
             let (bytes, line) = piece?;
             // A path of its own, or the threads would contend for one reference count.
-            Ok((nth, parse(&bytes, &Source::new(&*path), line)?))
-        });
-        let mut parsed: Vec<(usize, T)> = parsed.collect::<Result<_, Finding>>()?;
-        parsed.sort_unstable_by_key(|(nth, _)| *nth);
-        Ok(parsed.into_iter().map(|(_, part)| part).collect())
+            let part = parse(&bytes, &Source::new(&*path), line)?;
+            let (taken, early, take) = &mut *queue.lock().unwrap_or_else(PoisonError::into_inner);
+            early.insert(nth, part);
+            while let Some(part) = early.remove(taken) {
+                take(part);
+                *taken += 1;
+            }
+            Ok(())
+        })
     }
 
     fn next_piece(&mut self, cut: Cut) -> Result<Option<Vec<u8>>, Finding> {

@@ -70,12 +70,7 @@ impl From<Finding> for Found {
 
 impl FromIterator<Found> for Found {
     fn from_iter<I: IntoIterator<Item = Found>>(parts: I) -> Self {
-        let parts: Vec<Self> = parts.into_iter().collect();
         let mut whole = Self::default();
-        if parts.len() > 1 {
-            whole.orders.reserve_exact(parts.iter().map(|part| part.orders.len()).sum());
-            whole.certificates.reserve_exact(parts.iter().map(|part| part.certificates.len()).sum());
-        }
         parts.into_iter().for_each(|part| whole.add(part));
         whole
     }

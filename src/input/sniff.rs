@@ -58,7 +58,7 @@ pub(super) fn sniff(head: &[u8], path: &Path, given: Given) -> Kind {
     let is_direct = given == Given::Directly;
     let content = head.trim_ascii_start();
     match head {
-        [b'-', b'-', b'-', b'-', b'-', b'B', ..] => return Kind::Pem,
+        _ if head.starts_with(b"-----BEGIN ") => return Kind::Pem,
         [0x30, 0x80..=0x84, ..] => return Kind::Der,
         [0xfe, 0xed, 0xfe, 0xed, ..] | [0xce, 0xce, 0xce, 0xce, ..] => return Kind::JavaKeystore,
         [b'P', b'K', 3, 4, ..] | [0xd0, 0xcf, 0x11, 0xe0, ..] => {
@@ -115,7 +115,8 @@ fn sniff_json(text: &str, path: &Path, given: Given) -> Option<Kind> {
     }
     let lower = text.to_ascii_lowercase();
     let has = |keys: &[&str]| keys.iter().any(|key| lower.contains(&format!("\"{key}\"")));
-    let is_error_object = !is_array && text.len() < 1024 && has(&["code"]) && has(&["message"]);
+    let starts_with = |keys: &[&str]| keys.iter().any(|key| lower[1..].trim_start().starts_with(&format!("\"{key}\"")));
+    let is_error_object = !is_array && text.len() < 1024 && starts_with(&["code", "message", "error"]);
     Some(if is_array && has(&["issuer_ca_id", "issuer_name", "tbs_sha256", "dns_names"]) || is_error_object {
         Kind::CtReply
     } else if has(&["apiversion"]) {

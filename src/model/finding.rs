@@ -190,7 +190,12 @@ impl Finding {
     }
 
     pub(crate) fn at(mut self, sources: impl IntoIterator<Item = Source>) -> Self {
-        self.sources.extend(sources);
+        // Collecting reuses a vector that is handed over, which may hold millions.
+        if self.sources.is_empty() {
+            self.sources = sources.into_iter().collect()
+        } else {
+            self.sources.extend(sources)
+        }
         self.sources.dedup();
         self
     }

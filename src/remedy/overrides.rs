@@ -4,7 +4,6 @@ use foldhash::HashMap;
 use foldhash::fast::RandomState;
 use indexmap::IndexSet;
 
-use crate::bulk::Groups;
 use crate::engine::{Bucket, Case, Demand, Gate, Limiter, Rate};
 use crate::policy::{Override, Quota};
 use crate::time::Time;
@@ -15,37 +14,47 @@ pub(super) struct Need {
     pub(super) sustains: Option<u32>,
 }
 
+/// Tokens that are taken at one instant.
+#[derive(Clone, Copy)]
+struct Burst {
+    at: Time,
+    tokens: u32,
+    /// Whether the orders fail without them.
+    must_pass: bool,
+}
+
 /// For each gate that can be overridden and needs it.
 pub(super) fn needs(case: &Case<'_>, demand: &Demand, blocked: impl Iterator<Item = Gate>) -> HashMap<Gate, Need> {
     let overdrawn = case.gates.overridable().filter(|&gate| demand.overdraws(case, gate));
     let short: IndexSet<Gate, RandomState> =
         overdrawn.chain(blocked.filter(|gate| !matches!(gate, Gate::Set(_) | Gate::Bar(_)))).collect();
 
-    // Each spend, and whether the order fails without its token.
-    let mut spends: Vec<(u32, (Time, bool))> = Vec::new();
+    let mut spends: Vec<Vec<Burst>> = vec![Vec::new(); short.len()];
     for (request, &grant) in case.requests.iter().zip(&demand.grants) {
         Limiter::charged(case, request, grant, |gate| {
-            if let Some(nth) = short.get_index_of(&gate) {
-                let mut is_checked = false;
-                Limiter::checked(case, request, grant, |checked| is_checked |= checked == gate);
-                spends.push((nth as u32, (request.at, is_checked && request.order().is_some())));
+            let Some(bursts) = short.get_index_of(&gate).map(|nth| &mut spends[nth]) else { return };
+            let mut must_pass = false;
+            Limiter::checked(case, request, grant, |checked| must_pass |= checked == gate && request.order().is_some());
+            match bursts.last_mut() {
+                Some(last) if (last.at, last.must_pass) == (request.at, must_pass) => last.tokens += 1,
+                _ => bursts.push(Burst { at: request.at, tokens: 1, must_pass }),
             }
         });
     }
-    let spends = Groups::sort(short.len(), spends.iter().copied());
     let mut account_levels: HashMap<Rate, Bucket> = HashMap::default();
-    let need = |(&gate, nth): (&Gate, u32)| {
-        let (spends, usual) = (spends.of(nth), case.gates.quota(gate, case.settings));
+    let need = |(&gate, spends): (&Gate, &Vec<Burst>)| {
+        let usual = case.gates.quota(gate, case.settings);
         let passes = |count: u32| {
             let rate = Rate::new(Quota { count, ..usual });
             let replay = || case.gates.replay(gate, rate, &case.past, case.settings.now, |_, _| {}).bucket;
             // History is the same for every account, and may be long.
             let is_account = matches!(gate, Gate::Account(_));
             let mut bucket = if is_account { *account_levels.entry(rate).or_insert_with(replay) } else { replay() };
-            let tokens = if is_account { 1 } else { case.settings.reserve.saturating_add(1) };
-            spends.iter().all(|&(time, is_checked)| {
-                let is_short = is_checked && bucket.wait_for(tokens, rate, time).is_some();
-                bucket.spend(rate, time);
+            let reserve = if is_account { 0 } else { case.settings.reserve };
+            spends.iter().all(|burst| {
+                let is_short =
+                    burst.must_pass && bucket.available(rate, burst.at) < burst.tokens.saturating_add(reserve);
+                bucket.spend_up_to(burst.tokens, rate, burst.at);
                 !is_short
             })
         };
@@ -55,7 +64,7 @@ pub(super) fn needs(case: &Case<'_>, demand: &Demand, blocked: impl Iterator<Ite
         let sustains = pace(spends, usual).filter(|&pace| pace > count);
         Some((gate, Need { smallest: Override { limit, domain, account, count }, sustains }))
     };
-    short.iter().zip(0..).filter_map(need).collect()
+    short.iter().zip(&spends).filter_map(need).collect()
 }
 
 /// The least count above `current` that passes, unless `current` does or none will.
@@ -72,10 +81,10 @@ fn smallest(current: u32, mut passes: impl FnMut(u32) -> bool) -> Option<u32> {
 }
 
 /// Spends per period, for a plan that goes on for long enough to have a pace.
-fn pace(spends: &[(Time, bool)], quota: Quota) -> Option<u32> {
-    let (first, last) = (spends.first()?.0, spends.last()?.0);
-    let before_last = spends.partition_point(|spend| spend.0 < last) as u64;
-    let is_steady = spends.chunk_by(|a, b| a.0 == b.0).count() > 2;
+fn pace(spends: &[Burst], quota: Quota) -> Option<u32> {
+    let (first, last) = (spends.first()?.at, spends.last()?.at);
+    let before_last: u64 = spends.iter().filter(|burst| burst.at < last).map(|burst| u64::from(burst.tokens)).sum();
+    let is_steady = spends.chunk_by(|a, b| a.at == b.at).count() > 2;
     is_steady
         .then(|| (before_last * quota.period.unsigned_abs()).div_ceil((last - first).unsigned_abs()))?
         .try_into()

@@ -15,7 +15,7 @@ use crate::words::{excerpt, lines};
 /// A way to write lookups.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum LookupFormat {
-    /// For a terminal. It is written at the end.
+    /// For a terminal. It waits for more rows, to line them up.
     Table,
     /// One object a line.
     Jsonl,
@@ -28,9 +28,13 @@ pub struct LookupPrinter<'a> {
     list: &'a SuffixList,
     budget_by: BudgetBy,
     format: LookupFormat,
+    style: &'a Style,
     rows: Vec<Row>,
     failures: usize,
 }
+
+/// Rows that a table gathers to settle its widths. A longer input gets several tables.
+const TABLE_ROWS: usize = 10_000;
 
 #[derive(Serialize)]
 #[serde(untagged)]
@@ -80,8 +84,8 @@ struct Part {
 
 impl<'a> LookupPrinter<'a> {
     /// A printer that has seen no input.
-    pub fn new(list: &'a SuffixList, budget_by: BudgetBy, format: LookupFormat) -> Self {
-        Self { list, budget_by, format, rows: Vec::new(), failures: 0 }
+    pub fn new(list: &'a SuffixList, budget_by: BudgetBy, format: LookupFormat, style: &'a Style) -> Self {
+        Self { list, budget_by, format, style, rows: Vec::new(), failures: 0 }
     }
 
     /// How many inputs were no host name or address.
@@ -113,18 +117,18 @@ impl<'a> LookupPrinter<'a> {
         out.flush()
     }
 
-    /// Writes the table, if that is the format.
-    pub fn finish(&mut self, style: &Style, out: &mut dyn Write) -> io::Result<()> {
+    /// Writes what a table still holds.
+    pub fn finish(&mut self, out: &mut dyn Write) -> io::Result<()> {
         match std::mem::take(&mut self.rows) {
             rows if rows.is_empty() => Ok(()),
-            rows => Page { style, out }.table(&["Host", "Registered domain", "Suffix", "Rule"], rows),
+            rows => Page { style: self.style, out }.table(&["Host", "Registered domain", "Suffix", "Rule"], rows),
         }
     }
 
     fn take(&mut self, part: Part, out: &mut dyn Write) -> io::Result<()> {
         self.failures += part.failures;
         self.rows.extend(part.rows);
-        out.write_all(&part.bytes)
+        if self.rows.len() >= TABLE_ROWS { self.finish(out) } else { out.write_all(&part.bytes) }
     }
 
     fn answer_all<'b>(&self, inputs: impl Iterator<Item = &'b str>) -> io::Result<Part> {

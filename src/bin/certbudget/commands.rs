@@ -119,18 +119,18 @@ fn lookup(
         args::LookupFormat::Jsonl => LookupFormat::Jsonl,
         args::LookupFormat::Tsv => LookupFormat::Tsv,
     };
-    let mut printer = LookupPrinter::new(&settings.suffixes, settings.budget_by, format);
+    let mut failures = 0;
     emit(target.output.as_deref(), false, |style, out| {
-        for host in hosts.iter().map(String::as_str).chain(hosts.is_empty().then_some("-")) {
-            if host == "-" {
-                read_lines(io::stdin().lock(), |lines| printer.lines(lines, out))
-            } else {
-                printer.host(host, out)
-            }?;
-        }
-        printer.finish(style, out)
+        let mut printer = LookupPrinter::new(&settings.suffixes, settings.budget_by, format, style);
+        let written =
+            hosts.iter().map(String::as_str).chain(hosts.is_empty().then_some("-")).try_for_each(|host| match host {
+                "-" => read_lines(io::stdin().lock(), |lines| printer.lines(lines, out)),
+                _ => printer.host(host, out),
+            });
+        failures = printer.failures();
+        written.and_then(|()| printer.finish(out))
     })?;
-    Ok(if printer.failures() > 0 { Verdict::Blocked } else { Verdict::Fits })
+    Ok(if failures > 0 { Verdict::Blocked } else { Verdict::Fits })
 }
 
 fn explain(

@@ -61,10 +61,12 @@ struct Text<'a>(#[serde(borrow)] Cow<'a, str>);
 
 pub(super) fn read(document: Document<'_>) -> Result<Found, Finding> {
     let file = document.source.clone();
-    let (headers, parts): (Vec<Vec<Header>>, Vec<Found>) =
-        document.pieces(at_line, |bytes, file, line| Ok(read_piece(bytes, file, line)))?.into_iter().unzip();
-    let (headers, mut found): (Vec<Header>, Found) =
-        (headers.into_iter().flatten().collect(), parts.into_iter().collect());
+    let (mut headers, mut found) = (Vec::new(), Found::default());
+    let take = |(more, part): (Vec<Header>, Found)| {
+        headers.extend(more);
+        found.add(part);
+    };
+    document.pieces(at_line, |bytes, file, line| Ok(read_piece(bytes, file, line)), take)?;
     // A newer format fails on every line, and its header says why.
     found.findings.truncate(1);
     let lines = found.certificates.len();

@@ -85,7 +85,7 @@ pub(super) fn read_certificates(input: Input<'_>, kind: Kind) -> Result<Found, F
         Kind::Manifests => return kubernetes::read(document, given, kubernetes::Wanted::Secrets),
         Kind::Pem if !document.has_more() => decoder.pem(&document.head, &source, 1, &mut found),
         // Any long text may have a certificate further down.
-        Kind::Pem | Kind::Text if document.has_more() => return pem::read_bundle(document),
+        Kind::Pem | Kind::Text if document.has_more() => return pem::read_bundle(document, decoder.wants_requests),
         Kind::Empty => {}
         _ => return unrecognised(&document.head, source, path, given, kind),
     }

@@ -22,6 +22,9 @@ struct Marker<'a> {
     start: usize,
     end: usize,
     opens: bool,
+    /// Whether it has its closing dashes.
+    is_whole: bool,
+
     label: &'a [u8],
 }
 
@@ -43,7 +46,7 @@ fn markers(bytes: &[u8]) -> impl Iterator<Item = Marker<'_>> {
                 rest.iter().take(64).take_while(|byte| byte.is_ascii_alphanumeric() || **byte == b' ').count(),
             );
             from = bytes.len() - rest.strip_prefix(b"-----").unwrap_or(rest).len();
-            return Some(Marker { start, end: from, opens, label });
+            return Some(Marker { start, end: from, opens, is_whole: rest.starts_with(b"-----"), label });
         }
     })
 }
@@ -72,13 +75,15 @@ fn between_blocks(bytes: &[u8]) -> Option<usize> {
     }
 }
 
-pub(super) fn read_bundle(document: Document<'_>) -> Result<Found, Finding> {
+pub(super) fn read_bundle(document: Document<'_>, wants_requests: bool) -> Result<Found, Finding> {
     let parse = |bytes: &[u8], source: &Source, line: usize| {
         let mut found = Found::default();
-        Decoder::default().pem(bytes, source, line, &mut found);
+        let mut decoder = Decoder::default();
+        decoder.wants_requests = wants_requests;
+        decoder.pem(bytes, source, line, &mut found);
         Ok(found)
     };
-    Ok(document.pieces(between_blocks, parse)?.into_iter().collect())
+    document.found(between_blocks, parse)
 }
 
 fn decode(body: &[u8], block: &mut Vec<u8>) -> Option<Item> {
@@ -94,7 +99,7 @@ impl Decoder {
         let (mut line, mut counted, mut block) = (first_line, 0, Vec::new());
         let mut markers = markers(bytes).peekable();
         while let Some(marker) = markers.next() {
-            let end = markers.next_if(|next| marker.opens && !next.opens);
+            let end = markers.next_if(|next| marker.opens && !next.opens && next.is_whole);
             if !starts_line(bytes, marker.start) {
                 continue;
             }
@@ -124,7 +129,8 @@ impl Decoder {
                 Some(Some(Item::X509Certificate(der))) => self.certificate(&der, source(), found),
                 Some(_) => Err("it is not base64"),
                 None if marker.opens => Err("it has no END line"),
-                None => Err("it has no BEGIN line"),
+                None if marker.is_whole => Err("it has no BEGIN line"),
+                None => continue, // Its BEGIN line has been reported.
             };
             if let Err(why) = read {
                 found.fail(

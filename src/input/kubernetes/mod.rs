@@ -40,7 +40,7 @@ pub(super) fn read(document: Document<'_>, given: Given, wanted: Wanted) -> Resu
         }
         Ok(found)
     };
-    Ok(document.pieces(yaml::at_document, parse)?.into_iter().collect())
+    document.found(yaml::at_document, parse)
 }
 
 struct Visit<'a> {

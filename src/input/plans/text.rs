@@ -34,7 +34,7 @@ pub(super) fn read(document: Document<'_>, given: Given, allowance: &Allowance) 
     }
     drop(filled);
     let parse = |bytes: &[u8], file: &Source, first_line: usize| parse(&text(bytes), file, first_line, allowance);
-    Ok(document.pieces(at_line, parse)?.into_iter().collect())
+    document.found(at_line, parse)
 }
 
 pub(super) fn parse(text: &str, file: &Source, first_line: usize, allowance: &Allowance) -> Result<Found, Finding> {

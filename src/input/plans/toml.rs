@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use memchr::memmem;
-use rayon::prelude::*;
+
 use serde::{Deserialize, Deserializer, de};
 use toml::Spanned;
 
@@ -45,18 +45,15 @@ fn at_table(bytes: &[u8]) -> Option<usize> {
 }
 
 pub(super) fn read(document: Document<'_>, allowance: &Allowance) -> Result<Found, Finding> {
-    let parse = |bytes: &[u8], file: &Source, first_line: usize| parse(&text(bytes), file, first_line, allowance);
-    let entries: Vec<Vec<Result<Located, Finding>>> = document.pieces(at_table, parse)?;
-    let expand_piece = |entries: Vec<Result<Located, Finding>>| {
+    document.found(at_table, |bytes, file, first_line| {
         let mut found = Found::default();
-        for entry in entries {
+        for entry in parse(&text(bytes), file, first_line, allowance)? {
             if let Err(finding) = entry.and_then(|entry| entry.expand(&mut found.orders)) {
                 found.findings.push(finding);
             }
         }
-        found
-    };
-    Ok(entries.into_par_iter().map(expand_piece).collect::<Vec<_>>().into_iter().collect())
+        Ok(found)
+    })
 }
 
 struct Located {
