@@ -45,7 +45,7 @@ mod render;
 pub use error::Error;
 #[cfg(feature = "network")]
 pub use input::{CtClient, CtService};
-pub use input::{Progress, Reader, Recorded, read_lines, read_text, read_toml, record};
+pub use input::{Reader, Recorded, record};
 pub use jobs::{
     AuditOptions, Explanation, ForecastOptions, audit, check, due, explain, forecast, pack, reissue_all, schedule,
 };
@@ -54,12 +54,23 @@ pub use model::{
     Terms, Verdict, WayOut, When,
 };
 pub use name::{BudgetBy, Host, Lookup, NameSet, Section, Suffix, SuffixList, Suffixes};
-pub use output::replace_file;
 pub use policy::{KnownIssuer, Limit, Override, Policy, Settings};
 pub use remedy::Wildcards;
-pub use render::{Format, LookupFormat, LookupPrinter, Style, inert, render, render_explanations, render_findings};
-pub use report::{
-    Budget, Detail, Domain, Forecast, HistoryCounts, IssuedCertificate, Job, Outcome, Packing, Placement, Report,
-    Rules, Schedule, Status, Week, Zone,
-};
-pub use time::{Time, parse_duration};
+pub use render::{Format, Style, render};
+pub use report::{Budget, Domain, Outcome, Placement, Report};
+pub use time::Time;
+
+/// The parts of a [`Report`] that only some jobs or formats have a use for.
+pub mod parts {
+    pub use crate::report::{
+        Detail, Forecast, HistoryCounts, IssuedCertificate, Job, Packing, Rules, Schedule, Status, Week, Zone,
+    };
+}
+
+/// What the `certbudget` command needs beyond the jobs, for others who build a front end.
+pub mod frontend {
+    pub use crate::input::{Progress, read_lines, read_text, read_toml};
+    pub use crate::output::replace_file;
+    pub use crate::render::{LookupFormat, LookupPrinter, inert, render_explanations, render_findings};
+    pub use crate::time::parse_duration;
+}

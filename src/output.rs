@@ -14,8 +14,10 @@ pub fn replace_file(path: &Path, write: impl FnOnce(&mut dyn Write) -> io::Resul
         write(&mut buffered).and_then(|()| buffered.flush())
     };
     let existing = fs::metadata(path).ok();
-    if existing.as_ref().is_some_and(|metadata| !metadata.is_file()) {
-        return write_to(&File::options().write(true).open(path)?); // A device or a pipe.
+    // A device or a pipe can't be replaced, and the file behind `/dev/stdout` may be someone's log.
+    let is_stream = ["/dev/stdout", "/dev/stderr", "/dev/fd", "/proc"].iter().any(|stream| path.starts_with(stream));
+    if is_stream || existing.as_ref().is_some_and(|metadata| !metadata.is_file()) {
+        return write_to(&File::options().append(true).open(path)?);
     }
     let target = resolve(path);
     let mut builder = tempfile::Builder::new();

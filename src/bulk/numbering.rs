@@ -15,6 +15,13 @@ pub(crate) struct Numbering {
     hasher: RandomState,
     /// A hash above each number, sorted.
     by_hash: Vec<u64>,
+}
+
+/// A [`Numbering`], and how it came out.
+pub(crate) struct Numbered {
+    pub(crate) numbering: Numbering,
+    /// By place: its item's number.
+    pub(crate) numbers: Vec<u32>,
     /// By number: the place at which it first appears.
     pub(crate) firsts: Vec<u32>,
 }
@@ -30,8 +37,7 @@ fn run(sorted: &[u64], hash: u64) -> impl Iterator<Item = u32> {
 }
 
 impl Numbering {
-    /// The numbering, and the number of the item at each place.
-    pub(crate) fn new<T: Hash + Eq>(places: usize, item: impl Fn(usize) -> T + Sync) -> (Self, Vec<u32>) {
+    pub(crate) fn of<T: Hash + Eq>(places: usize, item: impl Fn(usize) -> T + Sync) -> Numbered {
         let hasher = RandomState::default();
         let hash = |place: usize| hasher.hash_one(item(place)) >> 32;
         let mut by_hash: Vec<u64> =
@@ -62,7 +68,7 @@ impl Numbering {
             .for_each(|entry| *entry = hash_of(entry) << 32 | u64::from(numbers[*entry as u32 as usize]));
         by_hash.dedup();
         by_hash.shrink_to_fit();
-        (Self { hasher, by_hash, firsts }, numbers)
+        Numbered { numbering: Self { hasher, by_hash }, numbers, firsts }
     }
 
     /// The number of an item, given a test of whether a number is its.
@@ -86,12 +92,9 @@ mod tests {
     #[test]
     fn equal_hashes_do_not_make_equal_items() {
         let items = [7, 3, 7, 9, 3, 9];
-        let (numbering, numbers) = Numbering::new(items.len(), |place| Colliding(items[place]));
+        let Numbered { numbering, numbers, firsts } = Numbering::of(items.len(), |place| Colliding(items[place]));
         assert_eq!(numbers, [0, 1, 0, 2, 1, 2]);
-        assert_eq!(numbering.firsts, [0, 1, 3]);
-        assert_eq!(
-            numbering.find(Colliding(9), |number| items[numbering.firsts[number as usize] as usize] == 9),
-            Some(2)
-        );
+        assert_eq!(firsts, [0, 1, 3]);
+        assert_eq!(numbering.find(Colliding(9), |number| items[firsts[number as usize] as usize] == 9), Some(2));
     }
 }

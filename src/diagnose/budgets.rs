@@ -126,7 +126,7 @@ fn shared(scene: &Scene<'_>) -> Vec<Finding> {
     let parties: [(&str, Party); 3] = [
         ("namespace", |order| order.terms().namespace.as_deref().unwrap_or("(none)")),
         ("account", Order::account),
-        ("file", |order| &order.source.path),
+        ("file", |order| order.source.path()),
     ];
     let finding = |(budget, orders): (BudgetId, Vec<&Order>)| {
         let differs = |party: &Party| orders.iter().any(|order| party(order) != party(orders[0]));

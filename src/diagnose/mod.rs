@@ -39,8 +39,8 @@ impl<'a> Scene<'a> {
             .map(|set| case.past.valid(set, case.settings.now))
             .collect();
         let held = case.standings.iter().zip(&case.plan.orders).filter_map(|(standing, order)| match standing {
-            Standing::Held(set) => Some(((*set)?, &order.source)),
-            Standing::Open(_) | Standing::Invalid(_) => None,
+            Standing::Held(set) => Some((*set, &order.source)),
+            Standing::Open(_) | Standing::HeldInvalid | Standing::Invalid(_) => None,
         });
         Self { job, case, run, tally, rows, requests, valid, held: held.collect() }
     }

@@ -49,8 +49,10 @@ impl Request {
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Standing {
     Open(SetId),
-    /// Deployed already. An invalid order of the baseline has no set.
-    Held(Option<SetId>),
+    /// Deployed already.
+    Held(SetId),
+    /// Invalid, but so is its copy in the baseline.
+    HeldInvalid,
     Invalid(Rejection),
 }
 
@@ -206,9 +208,9 @@ impl<'a> Done<'a> {
         let unmatched = self.copies.get_mut(&(&order.names, request.is_ok())).filter(|copies| **copies > 0);
         let is_deployed = unmatched.map(|copies| *copies -= 1).is_some();
         match *request {
-            Ok(request) if is_deployed || self.held.contains(&request.set) => Standing::Held(Some(request.set)),
+            Ok(request) if is_deployed || self.held.contains(&request.set) => Standing::Held(request.set),
             Ok(request) => Standing::Open(request.set),
-            Err(_) if is_deployed => Standing::Held(None),
+            Err(_) if is_deployed => Standing::HeldInvalid,
             Err(rejection) => Standing::Invalid(rejection),
         }
     }

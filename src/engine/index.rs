@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use rayon::prelude::*;
 
-use crate::bulk::{BATCH, Groups, Numbering};
+use crate::bulk::{BATCH, Groups, Numbered, Numbering};
 use crate::name::NameSet;
 use crate::policy::Settings;
 
@@ -48,8 +48,8 @@ pub(crate) struct Index<'a> {
 impl<'a> Index<'a> {
     /// The index, and the number of each of `all` in turn.
     pub(crate) fn new(all: Vec<&'a NameSet>, settings: &Settings) -> (Self, Vec<SetId>) {
-        let (set_numbers, ids) = Numbering::new(all.len(), |place| all[place]);
-        let sets: Vec<&NameSet> = set_numbers.firsts.iter().map(|&first| all[first as usize]).collect();
+        let Numbered { numbering: set_numbers, numbers: ids, firsts } = Numbering::of(all.len(), |place| all[place]);
+        let sets: Vec<&NameSet> = firsts.into_iter().map(|first| all[first as usize]).collect();
         drop(all);
 
         let sizes: Vec<u32> = sets.par_iter().with_min_len(BATCH).map(|set| set.len() as u32).collect();
@@ -61,9 +61,10 @@ impl<'a> Index<'a> {
                 .for_each(|(member, name)| *member = Member::new(name, set, settings));
         });
         let members = by_set.items();
-        let (key_numbers, budget_of) = Numbering::new(members.len(), |place| members[place].key(settings));
+        let Numbered { numbering: key_numbers, numbers: budget_of, firsts } =
+            Numbering::of(members.len(), |place| members[place].key(settings));
         let keys: Vec<Cow<'a, str>> =
-            key_numbers.firsts.iter().map(|&first| members[first as usize].key(settings)).collect();
+            firsts.into_par_iter().with_min_len(BATCH).map(|first| members[first as usize].key(settings)).collect();
 
         let list_budgets = || {
             let (mut budgets, mut of_set, mut rest) = (Groups::new(), Vec::new(), budget_of.as_slice());

@@ -126,7 +126,7 @@ impl<'a> Document<'a> {
         if !self.has_more() {
             return parse(&self.head, &self.source, 1).map(take);
         }
-        let (path, mut next_line) = (self.source.path.clone(), 1);
+        let (path, mut next_line) = (self.source.path().to_owned(), 1);
         let pieces = std::iter::from_fn(|| self.next_piece(cut).transpose()).map(|piece| {
             let line = next_line;
             next_line += piece.as_deref().map_or(0, newlines);

@@ -67,7 +67,8 @@ pub(super) fn sniff(head: &[u8], path: &Path, given: Given) -> Kind {
         }
         _ if content.is_empty() => return Kind::Empty,
         _ if head.iter().take(512).any(|&byte| byte == 0) => {
-            return if has_pem(head) { Kind::Pem } else { Kind::Binary };
+            // Programs hold the markers too, so here the name has to agree.
+            return if is_certificate_extension(&extension(path)) && has_pem(head) { Kind::Pem } else { Kind::Binary };
         }
         _ => {}
     }

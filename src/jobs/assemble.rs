@@ -104,7 +104,7 @@ fn placements(job: Job, case: &Case<'_>, run: &Run, tally: &Tally) -> (Vec<(Time
     }
     let undecided = case.standings.iter().zip(&case.plan.orders).map(|(standing, order)| match standing {
         Standing::Invalid(rejection) => (order.when.resolve(case.settings.now), Fate::Invalid(rejection.reason)),
-        Standing::Held(_) => (order.when.resolve(case.settings.now), Fate::Held),
+        Standing::Held(_) | Standing::HeldInvalid => (order.when.resolve(case.settings.now), Fate::Held),
         Standing::Open(_) => (Time::NEVER, Fate::Held), // Its decision follows.
     });
     let (mut placements, mut sequence) = (undecided.collect::<Vec<_>>(), Vec::new());

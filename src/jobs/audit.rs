@@ -31,7 +31,7 @@ pub fn audit(history: &History, settings: &Settings, options: &AuditOptions) -> 
         Job::Audit,
         &case,
         &Run::default(),
-        Extras { weeks: options.weeks, keeps_all: detail.is_some() || options.weeks > 0, ..Extras::default() },
+        Extras { weeks: options.weeks, keeps_all: detail.is_some(), ..Extras::default() },
     )?;
     Ok(Report { detail, weeks: past_weeks(case.past.issuances.iter(), settings.now, options.weeks), ..report })
 }

@@ -7,10 +7,12 @@ use std::time::Duration;
 use foldhash::HashMap;
 use foldhash::fast::RandomState;
 use indexmap::IndexMap;
+use rayon::prelude::*;
 
 use super::assemble::{Extras, assemble};
 use super::check::judge;
 use super::schedule::spread;
+use crate::bulk::{Numbered, Numbering};
 use crate::engine::{Case, Limiter, Rate, Request, Run, SetId};
 use crate::error::Error;
 use crate::model::{Certificate, Code, Finding, History, MAX_ORDERS, Order, Plan, Terms};
@@ -91,11 +93,14 @@ pub fn reissue_all(history: &History, settings: &Settings) -> Result<Report, Err
 fn current<'a>(history: &'a History, settings: &Settings, options: ForecastOptions) -> Vec<&'a Certificate> {
     let mut valid = history.certificates();
     valid.retain(|certificate| certificate.is_valid_at(settings.now) && settings.charges_issuer(&certificate.issuer));
-    valid.sort_by_cached_key(|certificate| (certificate.not_before, &certificate.serial));
+    valid.par_sort_by_cached_key(|certificate| (certificate.not_before, &certificate.serial));
     let mut is_current: Vec<bool> = valid.iter().map(|certificate| !certificate.superseded).collect();
-    let mut unreplaced: HashMap<_, VecDeque<usize>> = HashMap::default();
-    for (nth, certificate) in valid.iter().enumerate() {
-        let older = unreplaced.entry(&certificate.names).or_default();
+    let Numbered { numbers: sets, firsts, .. } = Numbering::of(valid.len(), |nth| &valid[nth].names);
+    // Most sets have one certificate, so a set gets its queue only at the second.
+    let mut unreplaced: HashMap<u32, VecDeque<usize>> = HashMap::default();
+    for (nth, set) in sets.into_iter().enumerate().filter(|&(nth, set)| firsts[set as usize] as usize != nth) {
+        let (certificate, older) =
+            (valid[nth], unreplaced.entry(set).or_insert_with(|| [firsts[set as usize] as usize].into()));
         let replaces = |&older: &usize| {
             let (old, policy) = (valid[older], &settings.policy);
             let due = policy.renewal_window(old.not_before, old.lifetime()).start.min(options.due(
@@ -126,7 +131,7 @@ fn reorder(certificates: &[&Certificate], policy: &Policy) -> Plan {
         let terms = Terms { profile: profile.cloned(), ..Terms::default() };
         Order::of(certificate.names.clone(), certificate.source.clone()).with(terms)
     };
-    Plan { orders: certificates.iter().map(order).collect(), ..Plan::default() }
+    Plan { orders: certificates.par_iter().map(order).collect(), ..Plan::default() }
 }
 
 fn roll(

@@ -3,7 +3,7 @@
 use foldhash::{HashMap, HashMapExt, HashSet};
 
 use super::{Certificate, Finding, Source};
-use crate::bulk::Numbering;
+use crate::bulk::{Numbered, Numbering};
 use crate::name::NameSet;
 use crate::policy::Limit;
 use crate::time::{Seconds, Time};
@@ -70,8 +70,9 @@ impl History {
 
 /// Keeps the order of first appearance.
 pub(crate) fn distinct(copies: Vec<&Certificate>) -> Vec<&Certificate> {
-    let (numbering, numbers) = Numbering::new(copies.len(), |place| (&copies[place].serial, &copies[place].issuer));
-    let mut kept: Vec<&Certificate> = numbering.firsts.iter().map(|&first| copies[first as usize]).collect();
+    let Numbered { numbers, firsts, .. } =
+        Numbering::of(copies.len(), |place| (&copies[place].serial, &copies[place].issuer));
+    let mut kept: Vec<&Certificate> = firsts.iter().map(|&first| copies[first as usize]).collect();
     for (copy, number) in copies.into_iter().zip(numbers) {
         let fullest = &mut kept[number as usize];
         if !std::ptr::eq(copy, *fullest) && fullness(copy) > fullness(fullest) {

@@ -9,16 +9,21 @@ use serde::Serialize;
 /// A file and, in text, a line. It prints as `path:line`.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
 pub struct Source {
-    /// The path as it was given. Standard input is `<stdin>`.
-    pub path: Arc<str>,
+    /// A thin pointer: every order and certificate holds one.
+    path: Arc<String>,
     /// Counted from 1.
     pub line: Option<NonZeroU32>,
 }
 
 impl Source {
     /// A whole file, or anything else that has a name.
-    pub fn new(path: impl Into<Arc<str>>) -> Self {
-        Self { path: path.into(), line: None }
+    pub fn new(path: impl Into<String>) -> Self {
+        Self { path: Arc::new(path.into()), line: None }
+    }
+
+    /// The path as it was given. Standard input is `<stdin>`.
+    pub fn path(&self) -> &str {
+        &self.path
     }
 
     /// A line of the same file.

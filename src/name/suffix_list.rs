@@ -145,7 +145,7 @@ impl<'a> Suffix<'a> {
     /// The registered domain, unless the name is itself a suffix.
     #[inline]
     pub fn domain(&self) -> Option<&'a str> {
-        std::hint::select_unpredictable(self.cut.suffix > 0, self.name.get(self.cut.domain..), None)
+        if self.cut.suffix > 0 { self.name.get(self.cut.domain..) } else { None }
     }
 
     /// The section of the rule, or `None` for the default rule.

@@ -6,11 +6,11 @@ pub(super) struct Window([u64; 2]);
 
 pub(super) const WINDOW_BYTES: usize = 16;
 
-/// `MASKS[n]` keeps a window's last n bytes.
-const MASKS: [[u64; 2]; WINDOW_BYTES + 1] = {
-    let (mut masks, mut bytes) = ([[0; 2]; WINDOW_BYTES + 1], 1);
-    while bytes <= WINDOW_BYTES {
-        let mask = u128::MAX >> (8 * (WINDOW_BYTES - bytes));
+/// `MASKS[n]` keeps a window's last n bytes. It is long enough for any count of a word's bits.
+static MASKS: [[u64; 2]; 65] = {
+    let (mut masks, mut bytes) = ([[u64::MAX; 2]; 65], 0);
+    while bytes < WINDOW_BYTES {
+        let mask = (1u128 << (8 * bytes)) - 1;
         masks[bytes] = [mask as u64, (mask >> 64) as u64];
         bytes += 1;
     }
@@ -22,9 +22,8 @@ impl Window {
     #[inline(always)]
     pub(super) fn before(name: &[u8], end: usize) -> Self {
         let word_before = |end: usize| {
-            let from = end.saturating_sub(8);
-            let word = u64::from_be_bytes(*name.get(from..)?.first_chunk()?);
-            Some(word.unbounded_shr(8 * (from + 8 - end) as u32))
+            let word = u64::from_be_bytes(*name.get(..end.max(8))?.last_chunk()?);
+            Some(word.unbounded_shr(8 * (end.max(8) - end) as u32))
         };
         match (word_before(end), word_before(end.saturating_sub(8))) {
             (Some(near), Some(far)) => Self([near, far]),
@@ -47,7 +46,7 @@ impl Window {
 
     #[inline(always)]
     pub(super) fn last(self, bytes: usize) -> Self {
-        let mask = MASKS[bytes.min(WINDOW_BYTES)];
+        let mask = MASKS[bytes.min(64)];
         Self([self.0[0] & mask[0], self.0[1] & mask[1]])
     }
 

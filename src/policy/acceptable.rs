@@ -31,15 +31,15 @@ pub(crate) enum Reason {
 pub(crate) struct Rejection {
     pub(crate) reason: Reason,
     /// The place in the set of the name at fault.
-    pub(crate) name: u32,
+    pub(crate) name: u16,
 }
 
 pub(crate) fn rejection(names: &NameSet, profile: &Profile, policy: &Policy, list: &SuffixList) -> Option<Rejection> {
     // `*` sorts before letters and digits, so wildcards are met before the names under them.
     let mut wildcard_parents: Vec<&str> = Vec::new();
-    for (name, place) in names.iter().zip(0..) {
+    for (name, place) in names.iter().zip(0usize..) {
         let reason = match (address(name), name.strip_prefix("*.")) {
-            _ if place as usize >= profile.max_names => Some(Reason::TooManyNames),
+            _ if place >= profile.max_names => Some(Reason::TooManyNames),
             (Some(_), _) if is_internal(name, policy, list) => Some(Reason::ReservedAddress),
             (Some(_), _) => (!profile.addresses).then_some(Reason::AddressProfile),
             (None, Some(under)) => {
@@ -52,7 +52,7 @@ pub(crate) fn rejection(names: &NameSet, profile: &Profile, policy: &Policy, lis
             }),
         };
         if let Some(reason) = reason {
-            return Some(Rejection { reason, name: place });
+            return Some(Rejection { reason, name: u16::try_from(place).unwrap_or(0) });
         }
     }
     names.is_empty().then_some(Rejection { reason: Reason::NoName, name: 0 })

@@ -76,7 +76,7 @@ pub(super) fn report(report: &Report, out: &mut impl Write) -> io::Result<()> {
                 limit,
                 key,
                 &retry_at,
-                &order.source.path,
+                order.source.path(),
                 &line,
             ])
         };

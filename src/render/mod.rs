@@ -123,7 +123,7 @@ impl Style {
     }
 
     fn repository_path(&self, source: &Source) -> String {
-        let path = std::path::Path::new(&*source.path);
+        let path = std::path::Path::new(source.path());
         let inside = self.root.as_ref().and_then(|root| path.strip_prefix(root).ok());
         inside.or(path.strip_prefix(".").ok()).unwrap_or(path).to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/")
     }

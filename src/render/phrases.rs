@@ -120,10 +120,10 @@ pub(super) fn bucket(limit: Limit, key: &str) -> String {
 /// What the answer rests on.
 pub(super) fn basis(report: &Report) -> [String; 2] {
     let (history, rules) = (report.history, &report.rules);
-    let uncharged = match history.staging + history.other_issuers {
-        0 => String::new(),
-        _ => format!("; not charged: {} staging, {} of other issuers", history.staging, history.other_issuers),
-    };
+    let kinds = [(history.staging, "staging"), (history.other_issuers, "of other issuers")];
+    let uncharged =
+        some_of(kinds.iter().filter(|(number, _)| *number > 0).map(|(number, kind)| format!("{number} {kind}")));
+    let uncharged = if uncharged.is_empty() { uncharged } else { format!("; not charged: {uncharged}") };
     let list = rules.suffix_list_date.as_deref().unwrap_or("unknown date");
     [
         format!("History at {}: {}{uncharged}.", report.now.spelled(), count(history.certificates, "certificate")),

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use rayon::prelude::*;
 
 use super::Job;
-use crate::bulk::{BATCH, Groups, Numbering};
+use crate::bulk::{BATCH, Groups, Numbered, Numbering};
 use crate::engine::{BudgetId, Case, Standing};
 use crate::name::group_key;
 
@@ -21,13 +21,14 @@ impl<'a> Rows<'a> {
     pub(crate) fn new(case: &'a Case<'a>, job: Job) -> Self {
         let mut shown = vec![job == Job::Audit; case.index.budget_count()];
         for standing in &case.standings {
-            if let Standing::Open(set) | Standing::Held(Some(set)) = *standing {
+            if let Standing::Open(set) | Standing::Held(set) = *standing {
                 case.index.budgets(set).iter().for_each(|&budget| shown[budget as usize] = true);
             }
         }
         let budgets: Vec<BudgetId> = (0..).zip(&shown).filter(|(_, shown)| **shown).map(|(budget, _)| budget).collect();
-        let (numbering, group_of) = Numbering::new(budgets.len(), |place| name_of(case, budgets[place]));
-        let group_count = numbering.firsts.len();
+        let Numbered { numbers: group_of, firsts, .. } =
+            Numbering::of(budgets.len(), |place| name_of(case, budgets[place]));
+        let group_count = firsts.len();
         let groups = Groups::sort(group_count, group_of.iter().copied().zip(budgets.iter().copied()));
         Self { case, budgets, groups, group_count }
     }

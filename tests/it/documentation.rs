@@ -103,3 +103,15 @@ mod integrations {
         assert_eq!(named.inspect(|name| assert!(metrics.contains(&format!("# TYPE {name} ")), "{name}")).count(), 5);
     }
 }
+
+#[test]
+fn the_core_touches_nothing_outside() {
+    for folder in ["bulk", "diagnose", "engine", "jobs", "model", "name", "policy", "remedy", "report"] {
+        for file in std::fs::read_dir(format!("src/{folder}")).unwrap().map(|entry| entry.unwrap().path()) {
+            let code = std::fs::read_to_string(&file).unwrap();
+            let outside =
+                ["crate::input", "crate::render", "crate::output", "std::fs", "std::io", "std::env", "SystemTime"];
+            assert_eq!(outside.into_iter().find(|word| code.contains(word)), None, "{}", file.display());
+        }
+    }
+}

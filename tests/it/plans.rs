@@ -65,6 +65,7 @@ fn doubtful_tables_name_the_cause() {
     for (text, cause) in [
         ("host,at\na.com,01/02/2027\n", "ambiguous"),
         ("customer,web\nAcme,a.com\n", "no column of this table"),
+        ("host,domain\nshop.example.org,example.com\n", "may be a full name"),
         ("host,hostname\na.com,b.com\n", "could be the column of names"),
         ("names,account\na.com,b.com,c.com\n", "more cells than the header"),
         ("host,note\na.com,\"open\nb.com,x\nc.com,y\n", "never closed"),

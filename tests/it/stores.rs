@@ -69,6 +69,7 @@ fn the_other_clients_stores_are_read_by_content() {
         .write("home/dehydrated/certs/d/cert-1798900000.pem", "");
     dir.write("home/export/no-extension", issued("e.example.com", DAY).der())
         .write("home/photo.png", b"\x89PNG\r\n\x1a\n\0\0");
+    dir.write("home/bin/client", b"\x7fELF\0\0-----BEGIN CERTIFICATE-----\0");
     let run = dir.json("audit home").exits(0);
     assert_eq!((run.certificates(), run.codes()), (6, vec!["duplicate-set"]));
 }

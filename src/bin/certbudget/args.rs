@@ -4,7 +4,8 @@ use std::path::PathBuf;
 use std::str::FromStr;
 use std::time::Duration;
 
-use certbudget::{Code, Format, Policy, SuffixList, Time, parse_duration};
+use certbudget::frontend::parse_duration;
+use certbudget::{Code, Format, Policy, SuffixList, Time};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, Parser, Subcommand, ValueEnum, ValueHint};
 

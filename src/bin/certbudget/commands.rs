@@ -3,9 +3,9 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
+use certbudget::frontend::{LookupFormat, LookupPrinter, inert, read_lines, render_explanations, render_findings};
 use certbudget::{
-    AuditOptions, Error, ForecastOptions, Format, History, LookupFormat, LookupPrinter, Plan, Reader, Report, Settings,
-    Verdict, Wildcards, inert, read_lines, render, render_explanations, render_findings,
+    AuditOptions, Error, ForecastOptions, Format, History, Plan, Reader, Report, Settings, Verdict, Wildcards, render,
 };
 use clap::CommandFactory;
 

@@ -5,7 +5,8 @@ use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-use certbudget::{KnownIssuer, Override, Policy, read_text, read_toml};
+use certbudget::frontend::{read_text, read_toml};
+use certbudget::{KnownIssuer, Override, Policy};
 use clap::error::ErrorKind;
 use clap::parser::ValueSource;
 use clap::{Arg, ArgMatches, CommandFactory, FromArgMatches, ValueHint};

@@ -4,7 +4,8 @@ use std::io::{self, Write};
 use std::path::Path;
 
 use anstream::{AutoStream, ColorChoice};
-use certbudget::{Style, inert, replace_file};
+use certbudget::Style;
+use certbudget::frontend::{inert, replace_file};
 
 use crate::Failure;
 

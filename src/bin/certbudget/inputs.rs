@@ -3,7 +3,8 @@
 use std::path::{Path, PathBuf};
 use std::time::{SystemTime, UNIX_EPOCH};
 
-use certbudget::{BudgetBy, Error, Format, History, Plan, Policy, Reader, Settings, SuffixList, Time, read_text};
+use certbudget::frontend::read_text;
+use certbudget::{BudgetBy, Error, Format, History, Plan, Policy, Reader, Settings, SuffixList, Time};
 
 use crate::args::{self, Common, Denied, Gate, Planned, Rules, Sources};
 use crate::config::Config;
@@ -191,7 +192,7 @@ impl<'a> Files<'a> {
         let sources = orders.chain(certificates).chain(history.ledgers.iter().map(|ledger| &ledger.0));
         let mut last = "";
         let paths = sources
-            .map(|source| &*source.path)
+            .map(|source| source.path())
             .filter(|path| std::mem::replace(&mut last, path) != *path)
             .map(Path::new);
         self.refuse_overwriting(

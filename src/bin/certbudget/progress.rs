@@ -5,7 +5,8 @@ use std::sync::mpsc::{self, RecvTimeoutError};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use certbudget::{Reader, inert};
+use certbudget::Reader;
+use certbudget::frontend::inert;
 use indicatif::{HumanBytes, ProgressBar, ProgressStyle};
 
 const PATIENCE: Duration = Duration::from_secs(1);

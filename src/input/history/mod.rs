@@ -137,13 +137,13 @@ fn mark_superseded(certificates: &mut [Certificate]) {
     }
     let mut newest = HashMap::default();
     for certificate in certificates.iter() {
-        if let Some(lineage) = lineage(&certificate.source.path) {
+        if let Some(lineage) = lineage(certificate.source.path()) {
             let time = newest.entry(lineage).or_insert(certificate.not_before);
             *time = certificate.not_before.max(*time);
         }
     }
     let is_older = |certificate: &Certificate| {
-        lineage(&certificate.source.path).is_some_and(|lineage| certificate.not_before < newest[lineage])
+        lineage(certificate.source.path()).is_some_and(|lineage| certificate.not_before < newest[lineage])
     };
     let older: Vec<bool> = certificates.iter().take_while(|_| !newest.is_empty()).map(is_older).collect();
     certificates.iter_mut().zip(older).for_each(|(certificate, is_older)| certificate.superseded |= is_older);

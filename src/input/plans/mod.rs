@@ -63,10 +63,10 @@ fn in_input_order(mut orders: Vec<Order>, mut more: Vec<Order>, roots: &[impl As
     orders.append(&mut more);
     let roots: Vec<Source> = roots.iter().map(|root| source_of(root.as_ref())).collect();
     let places: foldhash::HashMap<&Path, usize> =
-        roots.iter().enumerate().rev().map(|(nth, root)| (Path::new(&*root.path), nth)).collect();
+        roots.iter().enumerate().rev().map(|(nth, root)| (Path::new(root.path()), nth)).collect();
     orders.sort_by_cached_key(|order| {
-        let root = Path::new(&*order.source.path).ancestors().filter_map(|path| places.get(path).copied()).min();
-        (root.unwrap_or(roots.len()), order.source.path.clone())
+        let root = Path::new(order.source.path()).ancestors().filter_map(|path| places.get(path).copied()).min();
+        (root.unwrap_or(roots.len()), order.source.path().to_owned())
     });
     orders
 }
@@ -115,7 +115,7 @@ fn settle_store(found: &mut Found) {
     }
     let issued: HashSet<&NameSet> = found.certificates.iter().map(|certificate| &certificate.names).collect();
     found.requests.retain(|request| {
-        let file = request.source.path.rsplit(['/', '\\']).next().unwrap_or_default();
+        let file = request.source.path().rsplit(['/', '\\']).next().unwrap_or_default();
         !(issued.contains(&request.names)
             || file.ends_with("_csr-certbot.pem")
             || file.starts_with("cert-") && file.ends_with(".csr"))

@@ -206,7 +206,16 @@ impl<'a> Columns<'a> {
         let words = self.names.iter().copied().chain(spilled).filter_map(cell).flat_map(split_names);
         let order = match self.zone.and_then(cell).map(clean) {
             Some(zone) => {
-                let hosts = words.map(|host| under(host, &zone)).collect::<Vec<_>>();
+                let is_relative = self.header.cells[self.names[0]].trim().starts_with(['s', 'S']);
+                let doubt = |host: &str| {
+                    refuse(
+                        format!("`{}` may be a full name, or labels under `{}`", excerpt(host), excerpt(&zone)),
+                        "head the column `names` for full names, or `subdomain` for labels",
+                    )
+                };
+                let hosts = words
+                    .map(|host| under(host, &zone, is_relative).ok_or_else(|| doubt(host)))
+                    .collect::<Result<Vec<_>, _>>()?;
                 let names = hosts.iter().map(String::as_str).chain(hosts.is_empty().then_some(&*zone));
                 typed::order(names, source.clone(), &mut Vec::new())?
             }
@@ -237,12 +246,13 @@ impl<'a> Columns<'a> {
 }
 
 /// A zone export gives `www` or `@` beside the domain, and an inventory the full name.
-fn under(host: &str, zone: &str) -> String {
+/// A dotted name outside the domain could be either, unless the header says `subdomain`.
+fn under(host: &str, zone: &str, is_relative: bool) -> Option<String> {
     let name = clean(host);
     let is_inside = name.strip_suffix(zone).is_some_and(|front| front.is_empty() || front.ends_with('.'));
     match host {
-        "@" => zone.to_owned(),
-        _ if is_inside || !looks_like_host(zone) => name.into_owned(),
-        _ => format!("{name}.{zone}"),
+        "@" => Some(zone.to_owned()),
+        _ if is_inside || !looks_like_host(zone) => Some(name.into_owned()),
+        _ => (is_relative || !name.contains('.')).then(|| format!("{name}.{zone}")),
     }
 }

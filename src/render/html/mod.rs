@@ -23,6 +23,11 @@ fn text(raw: &str, chars: usize) -> String {
     shortened(&visible(raw), chars)
 }
 
+/// Messages put commands and names between backticks.
+fn prose(raw: &str, chars: usize) -> Markup {
+    html! { @for (nth, part) in text(raw, chars).splitn(21, '`').enumerate() { @if nth % 2 == 1 { code { (part) } } @else { (part) } } }
+}
+
 fn cut(total: usize, shown: usize, what: &str) -> Markup {
     html! { @if total > shown { p.cut { "Showing " (shown) " of " (total) " " (what) "; " (total - shown) " more are in the JSON report." } } }
 }
@@ -78,8 +83,8 @@ fn findings(all: &[Finding], what: &str) -> Markup {
 fn finding(finding: &Finding) -> Markup {
     html! {
         article.finding.(finding.severity.name()) {
-            p { span.tag { (finding.severity.name()) " · " (finding.code) } " " (text(&finding.message, 500)) }
-            ul { @for help in &finding.help { li { (text(help, 400)) } } }
+            p { span.tag { (finding.severity.name()) " · " (finding.code) } " " (prose(&finding.message, 500)) }
+            ul { @for help in &finding.help { li { (prose(help, 400)) } } }
             @if !finding.sources.is_empty() { p.places { (text(&some_of(&finding.sources), 400)) } }
         }
     }
@@ -101,7 +106,7 @@ fn budgets(report: &Report) -> Markup {
                 thead { tr {
                     th { "Budget" } th.usage { "Used" } th.number { "Left" }
                     @if has_plan { th.number.minor { "Planned" } }
-                    th.number.minor { "New, 7 d" } th.number.minor { "Renewed, 7 d" } th.minor { "Full again (UTC)" } th { "Status" }
+                    th.number.minor { "New, 7 d" } th.number.minor { "Renewed, 7 d" } th.minor { @if has_plan { "Full, without the plan" } @else { "Full again" } } th { "Status" }
                 } }
                 tbody { @for (domain, budget) in all.take(BUDGETS) { (budget_row(domain, budget, report)) } }
             } }

@@ -23,6 +23,14 @@ fn shown_domains(report: &Report) -> impl Iterator<Item = &Domain> + Clone {
         .filter(move |domain| report.detail.as_ref().is_none_or(|detail| is_asked(domain, &detail.domain)))
 }
 
+fn budget_count(report: &Report) -> usize {
+    if report.detail.is_some() {
+        shown_domains(report).map(|domain| domain.budgets.len()).sum()
+    } else {
+        report.budget_count
+    }
+}
+
 pub(super) fn budgets(report: &Report, page: &mut Page<'_>) -> io::Result<()> {
     let header: &[&str] = match report.job {
         Job::Audit => &["Registered domain", ">Names", ">New 7d", ">Renewed", ">Left", "Used", ">Next in", ">Full in"],
@@ -50,8 +58,7 @@ pub(super) fn budgets(report: &Report, page: &mut Page<'_>) -> io::Result<()> {
     let gained = room + 1..=room + BAR - NARROW_BAR;
     let fits = room > titles[0].len() && !wide.iter().any(|row| gained.contains(&row.cells[0].len()));
     page.table(header, if fits { wide } else { rows(NARROW_BAR) })?;
-    let asked = || shown_domains(report).map(|domain| domain.budgets.len()).sum();
-    page.rest(if report.detail.is_some() { asked() } else { report.budget_count }, most, "budget")?;
+    page.rest(budget_count(report), most, "budget")?;
     page.gap()
 }
 
@@ -95,8 +102,8 @@ fn wait(time: Option<Time>, now: Time) -> String {
     let hours = (minutes + 59) / 60;
     match seconds {
         ..=0 => "-".into(),
-        ..HOUR => format!("{minutes}m"),
-        ..DAY => format!("{}h {:02}m", minutes / 60, minutes % 60),
+        1..HOUR => format!("{minutes}m"),
+        HOUR..DAY => format!("{}h {:02}m", minutes / 60, minutes % 60),
         _ => format!("{}d {:02}h", hours / 24, hours % 24),
     }
 }
@@ -117,15 +124,14 @@ pub(super) fn weeks(report: &Report, page: &mut Page<'_>) -> io::Result<()> {
         };
         page.table(&["Week from", ">Renewals", ">New", ">Refused"], report.weeks.iter().map(row).collect())?;
     } else {
-        let is_used = |budget: &&Budget| budget.weeks.iter().any(|week| week.new + week.renewals > 0);
-        let (used, most) =
-            (shown_domains(report).flat_map(|domain| &domain.budgets).filter(is_used), page.style.most(ROWS / 4));
-        let mut all: Vec<Row> = used.clone().take(most).flat_map(|budget| rows(&budget.weeks, &budget.key)).collect();
-        if used.clone().count() != 1 && report.detail.is_none() {
+        let (total, most) = (budget_count(report), page.style.most(ROWS / 4));
+        let budgets = shown_domains(report).flat_map(|domain| &domain.budgets);
+        let mut all: Vec<Row> = budgets.take(most).flat_map(|budget| rows(&budget.weeks, &budget.key)).collect();
+        if total != 1 && report.detail.is_none() {
             all.extend(rows(&report.weeks, "all certificates"));
         }
         page.table(&["Budget", "Week from", ">New", ">Renewed"], all)?;
-        page.rest(used.count(), most, "budget")?;
+        page.rest(total, most, "budget")?;
     }
     page.gap()
 }
