@@ -136,8 +136,8 @@ fn way_out(way: &WayOut) -> String {
                 .iter()
                 .map(|granted| format!("{} = {} for {}", granted.limit, granted.count, granted.holder()));
             let mut text = format!("override: the smallest that passes is {}", counts.next().unwrap_or_default());
-            text.extend((overrides.len() > 1).then(|| format!(", together with {}", some_of(counts))));
             text.extend(sustains.map(|count| format!(" ({count} would sustain this pace)")));
+            text.extend((overrides.len() > 1).then(|| format!(", together with {}", some_of(counts))));
             text
         }
     }

@@ -87,39 +87,22 @@ fn orders<'a, S: Serializer>(report: &&'a Report, serializer: S) -> Result<S::Ok
 }
 
 pub(super) fn report(report: &Report, out: &mut impl Write) -> io::Result<()> {
-    let Report {
-        job,
-        now,
-        verdict,
-        rules,
-        history,
-        left_out,
-        schedule,
-        forecast,
-        packing,
-        weeks,
-        detail,
-        domains,
-        findings,
-        ..
-    } = report;
-    let (job, now, verdict, history, left_out) = (*job, *now, *verdict, *history, *left_out);
     let document = Document {
         schema: SCHEMA,
-        job,
-        now,
-        verdict,
-        rules,
-        history,
-        left_out,
-        schedule,
-        forecast,
-        packing,
-        weeks,
-        detail,
-        domains,
+        job: report.job,
+        now: report.now,
+        verdict: report.verdict,
+        rules: &report.rules,
+        history: report.history,
+        left_out: report.left_out,
+        schedule: &report.schedule,
+        forecast: &report.forecast,
+        packing: &report.packing,
+        weeks: &report.weeks,
+        detail: &report.detail,
+        domains: &report.domains,
         orders: report,
-        findings,
+        findings: &report.findings,
     };
     line(&document, out)
 }

@@ -86,6 +86,7 @@ fn location(source: &Source, style: &Style) -> Value {
         if path.starts_with('/') { "file://" } else { "" },
         path.bytes().map(encode).collect::<String>()
     );
+    // GitHub lists the columns as required, and a source has none, so the region is the line's first character.
     let line = source.line.map_or(1, std::num::NonZeroU32::get);
-    json!({ "physicalLocation": { "artifactLocation": { "uri": uri }, "region": { "startLine": line, "startColumn": 1, "endLine": line } } })
+    json!({ "physicalLocation": { "artifactLocation": { "uri": uri }, "region": { "startLine": line, "startColumn": 1, "endLine": line, "endColumn": 2 } } })
 }

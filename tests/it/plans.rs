@@ -157,6 +157,7 @@ fn a_folder_gives_its_plans_and_nothing_else() {
         .write("repo/people.csv", "name,age\nAda,36\n")
         .write("repo/package.json", "{\"name\": \"x\"}");
     dir.write("repo/chart/deployment.yaml", "kind: Deployment\n{{- if x }}\n").write("repo/list.json", "[]");
+    dir.write("repo/ledger.jsonl", include_str!("../data/ledger-v1.jsonl"));
     let run = dir.json("check repo repo/hosts.txt").exits(0);
     assert_eq!(
         (run.sets(), run.codes()),

@@ -90,9 +90,10 @@ fn read_plan(input: Input<'_>, allowance: &Allowance) -> Result<Found, Finding> 
             found.fail(source, "this file is binary, or UTF-16 without a byte-order mark", "save it as UTF-8 text");
         }
         Kind::OtherJson | Kind::ErrorPage if is_direct => found.fail(source, "this file is no plan", PLAN_FORMATS),
-        Kind::Pem | Kind::Der | Kind::JavaKeystore | Kind::Ledger | Kind::CtReply | Kind::Traefik
-            if kind != Kind::Pem || is_store_file =>
-        {
+        // A ledger or a saved reply that lies among the plans is their history, and PEM in other text is a quotation.
+        Kind::Ledger | Kind::CtReply if !is_direct => {}
+        Kind::Pem if !is_store_file => {}
+        Kind::Pem | Kind::Der | Kind::JavaKeystore | Kind::Ledger | Kind::CtReply | Kind::Traefik => {
             input.decoder.wants_requests = true;
             found = read_certificates(input, kind)?;
             if is_direct && found.certificates.is_empty() && found.requests.is_empty() && !found.has_failed() {

@@ -41,7 +41,7 @@ fn timeline(line: &Timeline, now: Time) -> Markup {
     };
     let planned = line.future.partition_point(|point| point.0 <= line.last_order_at);
     let refusals: BTreeSet<i64> = line.refusals.iter().map(|&time| x(time)).collect();
-    let marks: String = refusals.iter().map(|x| format!("M{x} {HEIGHT}v-44")).collect();
+    let marks: String = refusals.iter().map(|x| format!("M{x} {HEIGHT}v-30")).collect();
     let subject = match line.limit {
         Limit::OrdersPerAccount => format!("account {}", line.key),
         Limit::CertificatesPerSet => format!("exact set {}", line.key),

@@ -133,7 +133,7 @@ fn budget_row(domain: &Domain, budget: &Budget, report: &Report) -> Markup {
             @if report.job != Job::Audit { td.number.minor { (budget.planned) } }
             td.number.minor { (budget.issued_7d - budget.renewals_7d) }
             td.number.minor { (budget.renewals_7d) }
-            td.minor { @if budget.full_at > report.now { (budget.full_at.short()) } @else { "full" } }
+            td.minor { @if budget.full_at > report.now { (budget.full_at.short()) } @else { "now" } }
             td { span.status { (phrases::status(budget)) } }
         }
     }
