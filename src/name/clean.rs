@@ -21,12 +21,9 @@ pub(crate) fn clean(typed: &str) -> Cow<'_, str> {
     let converted = (!host.is_ascii() && host.len() <= 4 * MAX_NAME_BYTES)
         .then(|| idna::domain_to_ascii_cow(host.as_bytes(), AsciiDenyList::EMPTY).ok())
         .flatten();
-    let name = converted.unwrap_or_else(|| verbatim(host));
-    match name.strip_suffix('.') {
-        Some(bare) if !bare.is_empty() => Cow::Owned(bare.to_owned()),
-        _ if name.is_empty() => verbatim(typed),
-        _ => name,
-    }
+    let name = converted.as_deref().unwrap_or(host);
+    let name = name.strip_suffix('.').filter(|bare| !bare.is_empty()).unwrap_or(name);
+    Cow::Owned(verbatim(if name.is_empty() { typed } else { name }).into_owned())
 }
 
 /// A name from a manifest, request or certificate, which reaches the CA as it is.
@@ -107,6 +104,7 @@ mod tests {
             ("8.8.8.8:443", "8.8.8.8"),
             ("https://[2606:4700:0::A]:443/", "2606:4700::a"),
             ("2606:4700::1:443", "2606:4700::1:443"),
+            ("2606:4700::0./0", "2606:4700::"),
             ("8.8.8.0/24", "8.8.8.0/24"),
             ("me@example.com", "me@example.com"),
             ("/etc/hosts", "/etc/hosts"),
