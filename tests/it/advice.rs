@@ -102,6 +102,9 @@ proptest! {
         let (history, settings) = (scenario.history(), scenario.settings());
         let again = |plan, settings: &Settings| check(plan, &history, settings).unwrap();
         let report = again(scenario.plan(), &settings);
+        let mut staging = Settings::with_rules(settings.now, certbudget::Policy::named("letsencrypt-staging").unwrap(), settings.suffixes.clone());
+        staging.any_issuer = true;
+        let unlimited = again(scenario.plan(), &staging);
         for finding in blocking(&report) {
             let waits = |way: &WayOut| matches!(way, WayOut::Wait { .. });
             prop_assert!(finding.ways_out.iter().any(waits), "{:?}", finding);
@@ -117,11 +120,14 @@ proptest! {
                     }
                     WayOut::Pack { .. } => pack(scenario.plan(), &history, &settings, Wildcards::Keep).unwrap(),
                     WayOut::Wildcard { name, enough: true, .. } => {
+                        // It takes the place of the first new order that it serves, and ends the other orders of those sets.
                         let is_served = |order: &Order| order.names.iter().all(|host| host.split_once('.').unwrap().1 == &name[2..]);
-                        let (served, mut rest): (Vec<Order>, Vec<Order>) = scenario.plan().orders.into_iter().partition(is_served);
-                        let first = served.into_iter().min_by_key(|order| if let When::At(time) = order.when { Some(time) } else { None }).unwrap();
-                        rest.push(Order { names: order(name).names, ..first });
-                        again(plan(rest), &settings)
+                        let new: Vec<&Order> = unlimited.passing().filter(|(order, placement)| is_served(order) && placement.outcome == Outcome::New).map(|placed| placed.0).collect();
+                        let rewritten = unlimited.orders().filter_map(|(old, _)| match new.iter().any(|served| served.names == old.names) {
+                            true => std::ptr::eq(old, new[0]).then(|| Order { names: order(name).names, ..old.clone() }),
+                            false => Some(old.clone()),
+                        });
+                        again(plan(rewritten), &settings)
                     }
                     WayOut::Override { overrides, .. } => {
                         prop_assert!(overrides.iter().all(|granted| granted.limit.name() != "certificates-per-set"));
