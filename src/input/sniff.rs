@@ -60,6 +60,7 @@ pub(super) fn sniff(head: &[u8], path: &Path, given: Given) -> Kind {
     match head {
         _ if head.starts_with(b"-----BEGIN ") => return Kind::Pem,
         [0x30, 0x80..=0x84, ..] => return Kind::Der,
+        [0x30, length, 0x02 | 0x06 | 0x0a | 0x30, ..] if head.len() == usize::from(*length) + 2 => return Kind::Der,
         [0xfe, 0xed, 0xfe, 0xed, ..] | [0xce, 0xce, 0xce, 0xce, ..] => return Kind::JavaKeystore,
         [b'P', b'K', 3, 4, ..] | [0xd0, 0xcf, 0x11, 0xe0, ..] => {
             let is_sheet = matches!(&*extension(path), "xlsx" | "xlsm" | "xls" | "ods" | "numbers" | "csv");

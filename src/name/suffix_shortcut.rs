@@ -1,6 +1,6 @@
 //! The answer for most names, without walking the trie.
 //!
-//! A walk costs little arithmetic, but the processor can't predict where it ends. Nine names in ten
+//! A walk costs little arithmetic, but the processor can't predict where it ends. Most names
 //! are decided by a plain rule of one or two labels. This looks both up at once, asks a filter
 //! whether any other rule might apply, and has only that one branch.
 

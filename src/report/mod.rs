@@ -153,7 +153,7 @@ pub struct Placement<'a> {
     pub outcome: Outcome<'a>,
 }
 
-/// An [`Outcome`] as the report keeps it, in a third of the space.
+/// An [`Outcome`] as the report keeps it, in less space.
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Fate {
     New,

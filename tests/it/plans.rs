@@ -134,6 +134,8 @@ fn a_signing_request_orders_its_common_name_too() {
         sandbox().write("all.pem", pem("CERTIFICATE REQUEST", &der).repeat(400)).json("check all.pem").sets().len(),
         400
     );
+    let mixed = sandbox().write("z.csr", &der).write("a.txt", "bücher.de").json("check z.csr a.txt");
+    assert_eq!(mixed.sets(), SETS);
     sandbox().write("site.csr", &der[..200]).run("check site.csr").exits(2).says("cut off");
 }
 

@@ -69,6 +69,7 @@ fn the_other_clients_stores_are_read_by_content() {
         .write("home/dehydrated/certs/d/cert-1798900000.pem", "");
     dir.write("home/export/no-extension", issued("e.example.com", DAY).der())
         .write("home/photo.png", b"\x89PNG\r\n\x1a\n\0\0");
+    dir.write("home/export/ec.der", [0x30, 0x06, 0x02, 0x01, 0x01, 0x04, 0x01, 0xff]);
     dir.write("home/bin/client", b"\x7fELF\0\0-----BEGIN CERTIFICATE-----\0");
     let run = dir.json("audit home").exits(0);
     assert_eq!((run.certificates(), run.codes()), (6, vec!["duplicate-set"]));
@@ -120,6 +121,8 @@ fn a_damaged_certificate_is_named_and_the_rest_is_shown() {
         pem("CERTIFICATE", &der[..600]).into_bytes(),
         der[..600].to_vec(),
         vec![0; 1500],
+        [&[0x31], &der[1..]].concat(),
+        STANDARD.encode(&der).into_bytes(),
     ];
     for (nth, bytes) in damaged.into_iter().enumerate() {
         let run = sandbox()
@@ -179,6 +182,12 @@ fn kubernetes_secrets() {
     let list =
         json!({ "apiVersion": "v1", "items": [{ "data": { "tls.crt": leaf, "tls.key": key } }], "kind": "SecretList" });
     assert_eq!(dir.pipe("audit - --format json", list.to_string()).exits(0).certificates(), 1);
+    let cut_off = format!("apiVersion: v1\nitems:\n- {{apiVersion: v1, kind: Secret, data: {{tls.crt: {leaf}}}}}\n");
+    dir.write("cluster/good.pem", issued("c.example.com", DAY).pem())
+        .write("cluster/dump.yaml", cut_off)
+        .run("audit cluster")
+        .exits(2)
+        .says("cut off");
     for broken in [
         secret(&leaf[..801]),
         secret(&leaf).replace("  tls.crt", " \ttls.crt"),

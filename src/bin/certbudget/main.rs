@@ -11,7 +11,7 @@ use std::process::ExitCode;
 
 use certbudget::Verdict;
 
-/// Parsing certificates is mostly small allocations, and this makes them about twice as fast.
+/// Parsing certificates is mostly small allocations, and large runs mostly fresh pages. This speeds up both.
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 

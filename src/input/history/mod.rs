@@ -23,7 +23,7 @@ pub(super) use x509::Decoder;
 use super::found::Found;
 use super::kubernetes;
 use super::reader::{Input, Reader, source_of};
-use super::sniff::{Given, Kind, extension, is_certificate_extension, sniff};
+use super::sniff::{Given, Kind, extension, is_certificate_extension, is_named_as_key, sniff};
 use crate::model::{Certificate, Code, Finding, History, Source};
 
 impl Reader<'_> {
@@ -95,11 +95,21 @@ pub(super) fn read_certificates(input: Input<'_>, kind: Kind) -> Result<Found, F
 fn unrecognised(head: &[u8], source: Source, path: &Path, given: Given, kind: Kind) -> Result<Found, Finding> {
     let (extension, mut found) = (extension(path), Found::default());
     let is_direct = given == Given::Directly;
-    let is_cut_off = b"-----BEGIN ".starts_with(head) || head == b"0" || head.iter().all(|&byte| byte == 0);
+    // Prose under a certificate's name may be a note. Anything else was a certificate once.
+    let is_wreck = b"-----BEGIN ".starts_with(head)
+        || head == b"0"
+        || head.starts_with(b"MII")
+        || kind == Kind::Binary
+        || str::from_utf8(head).is_err();
+    let is_named_so = is_certificate_extension(&extension) && !is_named_as_key(path);
     let is_broken_json = || matches!(&*extension, "json" | "jsonl") && json::is_broken(head);
-    if is_certificate_extension(&extension) && is_cut_off {
-        found.fail(source, "this certificate is cut off or overwritten", "restore it, or move it out of the way");
-    } else if is_direct && (extension == "conf" || path.ends_with("README") || super::sniff::is_named_as_key(path)) {
+    if is_named_so && is_wreck {
+        found.fail(
+            source,
+            "this certificate is cut off, overwritten, or lacks its BEGIN and END lines",
+            "restore it, or move it out of the way",
+        );
+    } else if is_direct && (extension == "conf" || path.ends_with("README") || is_named_as_key(path)) {
         found.has_accessory = true;
     } else if is_direct {
         let is_broken = kind == Kind::OtherJson && json::is_broken(head);
@@ -119,7 +129,7 @@ fn unrecognised(head: &[u8], source: Source, path: &Path, given: Given, kind: Ki
             "this JSON is cut off before it tells what it is",
             "save it again, or move it out of the way",
         );
-    } else if is_certificate_extension(&extension) && !super::sniff::is_named_as_key(path) {
+    } else if is_named_so {
         found.pass_over(source, "this file is named like a certificate, but holds none", "if it should, restore it");
     }
     Ok(found)

@@ -58,6 +58,9 @@ fn visit(node: &Node, of_list: Option<(&str, &str)>, context: &mut Visit<'_>) {
     node.items().iter().for_each(|item| visit(item, None, context));
     if let Some(item_kind) = kind.strip_suffix("List") {
         node.get("items").items().iter().for_each(|item| visit(item, Some((version, item_kind)), context));
+    } else if kind.is_empty() && !version.is_empty() && node.get("items").is_list() {
+        // kubectl writes a list's kind last, and YAML that is cut off still parses.
+        context.found.fail(context.file.at(node.line), "this list has no `kind`, so it is cut off", "export it again");
     } else if (group, kind) == ("", "Secret") {
         secret(node, context);
     } else if context.wanted == Wanted::All && !kind.is_empty() {

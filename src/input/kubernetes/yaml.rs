@@ -9,7 +9,7 @@ use serde_saphyr::{DuplicateKeyPolicy, Spanned};
 
 use crate::model::{Finding, Source};
 
-/// Custom resource definitions, the deepest of real objects, reach about 40.
+/// Room for custom resource definitions, whose schemas nest far deeper than other objects.
 const MAX_DEPTH: usize = 128;
 /// Values that aliases may repeat in one document.
 const MAX_REPEATED: usize = 1_000_000;

@@ -47,7 +47,7 @@ impl Reader<'_> {
         }
         let mut plan = kubernetes::orders(found.objects, self.settings);
         plan.findings.splice(..0, found.findings);
-        found.orders.append(&mut found.requests);
+        plan.orders.append(&mut found.requests);
         plan.orders = in_input_order(found.orders, plan.orders, paths);
         let again = orders_again(&found.certificates, &plan.orders, self.settings);
         plan.orders = in_input_order(plan.orders, again, paths);
@@ -57,8 +57,8 @@ impl Reader<'_> {
 
 /// Orders that were made last go back among those of their paths.
 fn in_input_order(mut orders: Vec<Order>, mut more: Vec<Order>, roots: &[impl AsRef<Path>]) -> Vec<Order> {
-    if orders.is_empty() || more.is_empty() {
-        return if more.is_empty() { orders } else { more };
+    if more.is_empty() {
+        return orders;
     }
     orders.append(&mut more);
     let roots: Vec<Source> = roots.iter().map(|root| source_of(root.as_ref())).collect();
