@@ -137,7 +137,13 @@ impl Plan {
         let known: foldhash::HashSet<_> = deployed.findings.iter().map(|old| (old.code, &old.message)).collect();
         self.findings.retain(|finding| finding.is_read_failure() || !known.contains(&(finding.code, &finding.message)));
         self.findings.extend(deployed.findings.iter().filter(|finding| finding.is_read_failure()).cloned());
-        // A review shows a remark only on a line of the change, so point at a name that is new.
+        // A review shows a remark only on a line of the change, so point at an order, and a name, that is new.
+        if !self.findings.is_empty() {
+            let old: foldhash::HashSet<&NameSet> = deployed.orders.iter().map(|order| &order.names).collect();
+            let added: foldhash::HashSet<&Source> =
+                self.orders.iter().filter(|order| !old.contains(&order.names)).map(|order| &order.source).collect();
+            self.findings.iter_mut().for_each(|finding| finding.sources.sort_by_key(|source| !added.contains(source)));
+        }
         if self.orders.iter().any(|order| order.terms().name_lines.len() > 1) {
             let old: foldhash::HashSet<&str> = deployed.orders.iter().flat_map(|order| order.names.iter()).collect();
             for order in &mut self.orders {

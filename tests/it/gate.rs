@@ -83,3 +83,13 @@ fn annotations_keep_within_githubs_caps_and_the_worst_is_first() {
     let errors: Vec<&str> = annotations(&run.out).into_iter().filter(|line| line.starts_with("::error")).collect();
     assert!(errors.len() == 10 && errors[0].contains("13 orders would be refused"));
 }
+
+#[test]
+fn a_new_claim_on_a_deployed_secret_is_annotated_wherever_it_stands() {
+    let (old, new, dir) = (certificate("old", "tls", &["a.com"]), certificate("new", "tls", &["b.com"]), sandbox());
+    dir.write("main.yaml", &old);
+    for (change, line) in [(old.clone() + &new, 19), (new + &old, 9)] {
+        let run = dir.write("change.yaml", change).json("check change.yaml --baseline main.yaml");
+        assert_eq!(run.finding("shared-secret")["sources"][0]["line"], line);
+    }
+}

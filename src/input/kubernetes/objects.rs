@@ -85,6 +85,11 @@ impl Claim {
         }
     }
 
+    /// Where its order stands: at its first name.
+    pub(super) fn source_of_names(&self) -> Source {
+        self.names.first().map_or_else(|| self.source.clone(), |name| self.source.at(name.line))
+    }
+
     pub(super) fn title(&self) -> String {
         format!("{} {}/{}", self.kind, self.namespace, self.name)
     }

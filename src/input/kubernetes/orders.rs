@@ -160,9 +160,8 @@ fn owners(
                 count(losers.len() + 1, "object")
             );
             let help = "give each its own secretName: the others get no certificate, or they overwrite one another without end";
-            findings.push(
-                Finding::new(Code::SharedSecret, message, help).at(involved().rev().map(|claim| claim.source.clone())),
-            );
+            findings
+                .push(Finding::new(Code::SharedSecret, message, help).at(involved().rev().map(Claim::source_of_names)));
         }
     }
     owners.sort_unstable();
@@ -190,5 +189,5 @@ fn order(claim: &Claim, names: NameSet, route: &Route) -> Result<Order, Finding>
         name_lines: names.iter().map(|name| lines.get(name).copied().unwrap_or(first.line)).collect(),
         defect: claim.has_foreign_sans.then_some("it has an e-mail or URI SAN"),
     };
-    Ok(Order::of(names, claim.source.at(first.line)).with(terms))
+    Ok(Order::of(names, claim.source_of_names()).with(terms))
 }
