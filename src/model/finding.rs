@@ -65,6 +65,7 @@ macro_rules! codes {
 // In the order in which a report lists findings of equal severity.
 codes! {
     Unreadable "unreadable" Error "An input could not be read."
+    UnreadPlan "unread-plan" Error "A file in a plan's folder lists hosts, in a shape that is not read."
     EmptyPlan "empty-plan" Error "The plan holds no order."
     EmptyHistory "empty-history" Error "A source of history holds no certificate."
     HistoryExceedsLimit "history-exceeds-limit" Warning "The history holds more new certificates than the CA would have issued."
@@ -176,7 +177,7 @@ impl Finding {
     pub(crate) fn new(code: Code, message: impl Into<String>, help: impl Into<String>) -> Self {
         let severity = CODES[code as usize].2;
         let verdict = match code {
-            Code::Unreadable | Code::EmptyPlan | Code::EmptyHistory => Verdict::Unknown,
+            Code::Unreadable | Code::UnreadPlan | Code::EmptyPlan | Code::EmptyHistory => Verdict::Unknown,
             _ if severity == Severity::Error => Verdict::Blocked,
             _ => Verdict::Fits,
         };

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use foldhash::HashMap;
 use serde::Serialize;
 
-use super::{Finding, KeyType, Source};
+use super::{Finding, KeyType, Source, Verdict};
 use crate::name::{NameSet, clean};
 use crate::time::{Seconds, Time};
 
@@ -135,7 +135,9 @@ impl Plan {
     /// Takes `deployed` as the baseline. Of its findings, those that the plan repeats are dropped.
     pub fn with_baseline(mut self, deployed: Plan) -> Self {
         let known: foldhash::HashSet<_> = deployed.findings.iter().map(|old| (old.code, &old.message)).collect();
-        self.findings.retain(|finding| finding.is_read_failure() || !known.contains(&(finding.code, &finding.message)));
+        self.findings.retain(|finding| {
+            finding.verdict == Verdict::Unknown || !known.contains(&(finding.code, &finding.message))
+        });
         self.findings.extend(deployed.findings.iter().filter(|finding| finding.is_read_failure()).cloned());
         // A review shows a remark only on a line of the change, so point at an order, and a name, that is new.
         if !self.findings.is_empty() {

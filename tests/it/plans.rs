@@ -64,7 +64,7 @@ fn tables() {
 fn doubtful_tables_name_the_cause() {
     for (text, cause) in [
         ("host,at\na.com,01/02/2027\n", "ambiguous"),
-        ("customer,web\nAcme,a.com\n", "no column of this table"),
+        ("customer,web\nAcme,a.com\n", "no column is headed as names"),
         ("host,domain\nshop.example.org,example.com\n", "may be a full name"),
         ("host,hostname\na.com,b.com\n", "could be the column of names"),
         ("names,account\na.com,b.com,c.com\n", "more cells than the header"),
@@ -161,10 +161,37 @@ fn a_folder_gives_its_plans_and_nothing_else() {
     dir.write("repo/chart/deployment.yaml", "kind: Deployment\n{{- if x }}\n").write("repo/list.json", "[]");
     dir.write("repo/ledger.jsonl", include_str!("../data/ledger-v1.jsonl"));
     let run = dir.json("check repo repo/hosts.txt").exits(0);
-    assert_eq!(
-        (run.sets(), run.codes()),
-        (["a.com", "b.com", "c.com"].map(String::from).to_vec(), vec!["passed-over", "no-history"])
-    );
+    assert_eq!((run.sets(), run.codes()), (["a.com", "b.com", "c.com"].map(String::from).to_vec(), vec!["no-history"]));
+}
+
+#[test]
+fn a_list_of_hosts_that_a_folder_hides_allows_no_answer() {
+    for (file, content) in [
+        ("more.csv", format!("Server,Owner\n{}", numbered("h{n}.example.com,ops", 60))),
+        ("more.csv", format!("Name,Server\n{}", numbered("shop{n},h{n}.example.com", 60))),
+        ("more.tsv", numbered("{n}\th{n}.example.com", 60)),
+        ("more.txt", numbered("h{n}.example.com production", 60)),
+    ] {
+        let dir = sandbox();
+        dir.write("repo/hosts.txt", "a.com\n").write(&format!("repo/{file}"), content);
+        let run = dir.json("check repo").exits(2);
+        assert!(run.finding("unread-plan")["sources"][0]["path"].as_str().unwrap().ends_with(file));
+        dir.json("check repo --allow unread-plan").exits(0);
+        dir.json("check repo --baseline repo").exits(2);
+        assert_eq!(dir.mkdir("held").run("schedule repo --due --held held").exits(2).out, "");
+    }
+}
+
+#[test]
+fn files_that_only_mention_hosts_leave_the_verdict_alone() {
+    let dir = sandbox();
+    dir.write("repo/hosts.txt", "a.com\n")
+        .write("repo/images.csv", format!("id,file\n{}", numbered("{n},photo{n}.png", 9)))
+        .write("repo/people.csv", format!("name,mail\n{}", numbered("User {n},u{n}@example.com", 9)))
+        .write("repo/visits.csv", format!("client,hits\n{}", numbered("192.0.2.{n},4", 9)))
+        .write("repo/links.txt", numbered("see https://example.com/{n}", 9))
+        .write("repo/NOTICE.txt", "Made for example.com\nAll rights reserved\n");
+    assert_eq!(dir.json("check repo").exits(0).sets(), ["a.com"]);
 }
 
 #[test]

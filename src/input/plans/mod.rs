@@ -1,5 +1,6 @@
 //! Readers of planned certificates.
 
+mod stray;
 mod table;
 mod text;
 mod toml;
@@ -18,7 +19,7 @@ use super::kubernetes;
 use super::reader::{Input, Reader, source_of};
 use super::sniff::{Given, Kind, extension, is_certificate_extension, sniff};
 use crate::model::{Certificate, Finding, Order, Plan, Source, Terms};
-use crate::name::{NameSet, address, split_names};
+use crate::name::{NameSet, SuffixList, address, split_names};
 use crate::policy::Settings;
 
 impl Reader<'_> {
@@ -29,7 +30,7 @@ impl Reader<'_> {
         let read_root = |root: &Path| {
             let (mut files, given, failures) = self.files(root);
             files.retain(|file| seen.insert(file.real.clone()));
-            let mut found = self.read(&files, given, |input| read_plan(input, &allowance));
+            let mut found = self.read(&files, given, |input| read_plan(input, &allowance, &self.settings.suffixes));
             found.findings.extend(failures);
             settle_store(&mut found);
             if !found.objects.is_empty() {
@@ -71,7 +72,7 @@ fn in_input_order(mut orders: Vec<Order>, mut more: Vec<Order>, roots: &[impl As
     orders
 }
 
-fn read_plan(input: Input<'_>, allowance: &Allowance) -> Result<Found, Finding> {
+fn read_plan(input: Input<'_>, allowance: &Allowance, suffixes: &SuffixList) -> Result<Found, Finding> {
     let (source, given, extension) = (input.document.source.clone(), input.given, extension(input.path));
     let (kind, mut found) = (sniff(&input.document.head, input.path, given), Found::default());
     let is_direct = given == Given::Directly;
@@ -80,9 +81,9 @@ fn read_plan(input: Input<'_>, allowance: &Allowance) -> Result<Found, Finding> 
         || input.document.head.starts_with(b"-----")
         || extension == "csr";
     match kind {
-        Kind::Text if is_direct || extension == "txt" => return text::read(input.document, given, allowance),
+        Kind::Text if is_direct || extension == "txt" => return text::read(input.document, given, allowance, suffixes),
         Kind::TomlPlan => return toml::read(input.document, allowance),
-        Kind::Table => return table::read(input.document, given, allowance),
+        Kind::Table => return table::read(input.document, given, allowance, suffixes),
         Kind::Manifests => return kubernetes::read(input.document, given, kubernetes::Wanted::All),
         Kind::Workbook if is_direct => found.fail(source, "this is a workbook", SAVE_AS_CSV),
         Kind::Workbook => found.pass_over(source, "this workbook is not read", SAVE_AS_CSV),

@@ -2,18 +2,21 @@
 
 use csv::{ReaderBuilder, StringRecord};
 
-use super::text;
 use super::typed::{self, Allowance};
+use super::{stray, text};
 use crate::input::document::{self, Document};
 use crate::input::found::Found;
 use crate::input::sniff::Given;
 use crate::model::{Finding, Order, Source, Terms, When};
-use crate::name::{clean, looks_like_host, split_names};
+use crate::name::{SuffixList, clean, looks_like_host, split_names};
 use crate::words::{excerpt, lines};
 
 const DELIMITERS: [u8; 4] = [b',', b';', b'\t', b'|'];
 /// Filled rows that may stand above the header.
 const TITLE_ROWS: usize = 20;
+
+const NO_HEADER: &str = "no column is headed as names";
+const HEAD_IT: &str = "head it `names`, `domain`, `host`, `fqdn`, `subdomain` or `san`";
 
 /// What a header says that its column holds, the surest first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -102,11 +105,26 @@ pub(in crate::input) fn has_header(text: &str) -> bool {
     !uncommented.is_empty() && find_header(&uncommented.join("\n")).is_some()
 }
 
-pub(super) fn read(document: Document<'_>, given: Given, allowance: &Allowance) -> Result<Found, Finding> {
+pub(super) fn read(
+    document: Document<'_>,
+    given: Given,
+    allowance: &Allowance,
+    suffixes: &SuffixList,
+) -> Result<Found, Finding> {
     let file = document.source.clone();
     let bytes = document.whole()?;
     let text = document::text(&bytes);
-    let Some(header) = find_header(&text) else { return without_header(&text, file, given, allowance) };
+    let stray =
+        || stray::finding(&text, file.clone(), NO_HEADER, HEAD_IT, suffixes).map(Found::from).unwrap_or_default();
+    let Some(header) = find_header(&text) else {
+        return match given {
+            _ if lines(&text).flat_map(text::names).take(1000).all(looks_like_host) => {
+                text::parse(&text, &file, 1, allowance)
+            }
+            Given::Directly => Err(Finding::unreadable(file.at(1), NO_HEADER, HEAD_IT)),
+            Given::InFolder => Ok(stray()),
+        };
+    };
     let columns = Columns::new(&header)
         .map_err(|fault| Finding::unreadable(file.at(header.rows), fault, "head the one to order `names`"))?;
     let (mut found, mut rows, mut row) = (Found::default(), reader(&text, header.delimiter), StringRecord::new());
@@ -132,22 +150,7 @@ pub(super) fn read(document: Document<'_>, given: Given, allowance: &Allowance) 
     // In a folder, `name` heads the column of many a table that has nothing to do with hosts.
     let is_unrelated =
         given == Given::InFolder && !found.orders.iter().any(|order| order.names.iter().all(looks_like_host));
-    Ok(if is_unrelated && header.roles[0].0 == Role::Vague { Found::default() } else { found })
-}
-
-fn without_header(text: &str, file: Source, given: Given, allowance: &Allowance) -> Result<Found, Finding> {
-    let (mut words, mut found) = (lines(text).flat_map(text::names).take(1000), Found::default());
-    let (fault, help) = (
-        "no column of this table is headed as names",
-        "head it `names`, `domain`, `host`, `fqdn`, `subdomain` or `san`",
-    );
-    match given {
-        _ if words.clone().all(looks_like_host) => return text::parse(text, &file, 1, allowance),
-        Given::Directly => found.fail(file.at(1), fault, help),
-        Given::InFolder if words.any(looks_like_host) => found.pass_over(file, fault, help),
-        Given::InFolder => {}
-    }
-    Ok(found)
+    Ok(if is_unrelated && header.roles[0].0 == Role::Vague { stray() } else { found })
 }
 
 struct Columns<'a> {

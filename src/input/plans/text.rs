@@ -1,29 +1,32 @@
 //! Text plans, and dehydrated's `domains.txt`: one certificate a line.
 
-use super::PLAN_FORMATS;
 use super::typed::{self, Allowance};
+use super::{PLAN_FORMATS, stray};
 use crate::input::document::{Document, at_line, text};
 use crate::input::found::Found;
 use crate::input::sniff::Given;
 use crate::model::{Finding, Source};
-use crate::name::{is_plain, looks_like_host, split_names};
+use crate::name::{SuffixList, is_plain, looks_like_host, split_names};
 use crate::words::lines;
 
-pub(super) fn read(document: Document<'_>, given: Given, allowance: &Allowance) -> Result<Found, Finding> {
+pub(super) fn read(
+    document: Document<'_>,
+    given: Given,
+    allowance: &Allowance,
+    suffixes: &SuffixList,
+) -> Result<Found, Finding> {
     let head = text(&document.head);
     let mut filled = lines(&head).map(names).filter(|names| names.clone().next().is_some()).peekable();
     if filled.peek().is_some() && !filled.any(|mut names| names.all(looks_like_host)) {
-        let mut found = Found::default();
         // Settings and encoded keys would be quoted as invalid names.
         let is_secret =
             |word: &str| word.contains('=') && !word.contains("://") || word.len() >= 40 && !word.contains('.');
         if given == Given::InFolder {
-            found.pass_over(
-                document.source,
-                "no line of this file is a list of names, so it is not read as a plan",
-                "if it is one, name it directly",
-            );
-            return Ok(found);
+            let (fault, help) =
+                ("it is not read as a plan: no line is a list of names", "keep only names on each line");
+            return Ok(stray::finding(&head, document.source, fault, help, suffixes)
+                .map(Found::from)
+                .unwrap_or_default());
         } else if lines(&head).flat_map(names).any(is_secret) {
             return Err(Finding::unreadable(
                 document.source,
