@@ -96,12 +96,18 @@ impl Evidence {
             Limit::OrdersPerAccount => self.accounts = Some(later(self.accounts.as_ref(), reading()?)),
             Limit::FailedAuthorizations | Limit::Paused => {
                 let until = if error.limit == Limit::Paused { Time::NEVER } else { retry_at()? };
-                for name in names()? {
-                    self.bar(
-                        Bar { limit: error.limit, name: name.trim_start_matches("*.").to_owned(), until },
-                        index,
-                        settings,
-                    );
+                let bare = names()?.map(|name| name.trim_start_matches("*."));
+                let (lifted, barred): (Vec<&str>, Vec<&str>) = bare.partition(|name| {
+                    error.paused_at.is_some_and(|time| is_issued_after(time, name, index, past, settings))
+                });
+                for name in barred {
+                    self.bar(Bar { limit: error.limit, name: name.to_owned(), until }, index, settings);
+                }
+                if !lifted.is_empty() {
+                    return Err(format!(
+                        "a later certificate shows that the pause of {} has ended, unless another account got it",
+                        lifted.join(", ")
+                    ));
                 }
             }
             Limit::RegistrationsPerIp | Limit::Other => return Err("the planner doesn't model that limit".into()),
@@ -109,18 +115,30 @@ impl Evidence {
         Ok(())
     }
 
-    /// A wildcard is validated through the name under it, so it is barred with it.
     fn bar(&mut self, bar: Bar, index: &Index<'_>, settings: &Settings) {
         let (nth, until) = (self.bars.len() as u32, bar.until);
-        let holders = [index.holders(&bar.name, settings), index.holders(&format!("*.{}", bar.name), settings)];
+        let sets = validated_by(&bar.name, index, settings);
         self.bars.push(bar);
-        for member in holders.into_iter().flatten() {
-            let longest = self.barred.entry(member.set).or_insert(nth);
+        for set in sets {
+            let longest = self.barred.entry(set).or_insert(nth);
             if self.bars[*longest as usize].until < until {
                 *longest = nth;
             }
         }
     }
+}
+
+/// The sets that hold a name or its wildcard, which is validated through it.
+fn validated_by(name: &str, index: &Index<'_>, settings: &Settings) -> Vec<SetId> {
+    let holders = [index.holders(name, settings), index.holders(&format!("*.{name}"), settings)];
+    holders.into_iter().flatten().map(|member| member.set).collect()
+}
+
+/// Only by this CA: `any_issuer` charges others' certificates too.
+fn is_issued_after(time: Time, name: &str, index: &Index<'_>, past: &Past<'_>, settings: &Settings) -> bool {
+    let (policy, sets) = (&settings.policy, validated_by(name, index, settings));
+    let mut later = sets.into_iter().flat_map(|set| past.of_set(set).rev().take_while(|issuance| issuance.at > time));
+    later.any(|issuance| policy.environment_of_issuer(&issuance.certificate.issuer) == Some(policy.environment))
 }
 
 /// certbot logs only a certificate's label, which is normally its first name.
@@ -133,9 +151,7 @@ fn set_of(
     if !error.labelled {
         return Ok(index.set_id(&error.names));
     }
-    let spellings = error.names.iter().flat_map(|name| [name.to_owned(), format!("*.{name}")]);
-    let mut sets: Vec<SetId> =
-        spellings.flat_map(|name| index.holders(&name, settings)).map(|member| member.set).collect();
+    let mut sets: Vec<SetId> = error.names.iter().flat_map(|name| validated_by(name, index, settings)).collect();
     sets.sort_unstable();
     sets.dedup();
     if sets.len() > 1 {

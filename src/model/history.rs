@@ -38,6 +38,8 @@ pub struct LoggedError {
     pub period: Option<Seconds>,
     /// When the CA said to try again.
     pub retry_at: Option<Time>,
+    /// For a pause: when the CA last told of it, if the log shows that.
+    pub paused_at: Option<Time>,
     /// Whether it came from the staging server.
     pub staging: bool,
     /// How often it was logged.

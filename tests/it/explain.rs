@@ -1,8 +1,10 @@
 //! `explain` reads the CA's errors, and `--log` lets them correct the model.
 
+use base64::Engine;
+use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use serde_json::{Value, json};
 
-use crate::support::{DAY, HOUR, Run, STEP, at, bundle, numbered, sandbox};
+use crate::support::{Cert, DAY, HOUR, NOW, Run, STEP, at, bundle, issued, numbered, sandbox};
 
 const TYPE: &str = "urn:ietf:params:acme:error:rateLimited";
 const PAUSED: &str = "Your account is temporarily prevented from requesting certificates for a.example.com, b.example.com and possibly others. Please visit: https://portal.letsencrypt.org/sfe/v1/unpause?jwt=eyJSECRET.abc.def";
@@ -238,6 +240,34 @@ fn a_pause_or_a_current_failure_blocks_its_names() {
     let run =
         dir.json("schedule --cert a.example.com --cert b.example.com --cert c.example.com --log client.log").exits(1);
     assert_eq!((run.outcomes(), &run.json["orders"][0]["at"]), (vec!["new", "refused", "new"], &json!(at(300))));
+}
+
+/// A pause whose link was made so many seconds ago.
+fn paused(ago: i64) -> String {
+    let claims = json!({"iss": "WFE", "sub": "7", "aud": "SFE Unpause", "iat": NOW - ago, "exp": NOW - ago + 14 * DAY});
+    PAUSED.replace(".abc.", &format!(".{}.", URL_SAFE_NO_PAD.encode(claims.to_string()))) + "\n"
+}
+
+#[test]
+fn a_later_certificate_ends_the_pause_of_its_name() {
+    let outcomes = |log: &str, certificate: Cert, options: &str| {
+        let dir = sandbox();
+        dir.write("client.log", log).write("new.pem", certificate.pem());
+        let plan = "--cert a.example.com --cert b.example.com";
+        dir.json(&format!("check {plan} --log client.log --issued new.pem {options}")).outcomes().join(" ")
+    };
+    let yesterday = || issued("a.example.com", DAY);
+    for (log, _) in wrapped(paused(DAY + 60).trim_end()) {
+        // In capitals, the link no longer tells its time.
+        let expected = if log.contains("JWT=") { "refused refused" } else { "renewal refused" };
+        assert_eq!(outcomes(&log, yesterday(), ""), expected, "{log}");
+    }
+    let without_link = PAUSED.split(" Please").next().unwrap().to_owned() + "\n";
+    for log in [paused(DAY - 60), paused(HOUR) + &paused(9 * DAY), without_link + &paused(9 * DAY), PAUSED.into()] {
+        assert_eq!(outcomes(&log, yesterday(), ""), "refused refused", "{log}");
+    }
+    let foreign = Cert { issuer: ("Example Trust", "X1"), ..yesterday() };
+    assert_eq!(outcomes(&paused(9 * DAY), foreign, "--any-issuer"), "refused refused");
 }
 
 #[test]

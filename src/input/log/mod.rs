@@ -3,6 +3,7 @@
 
 mod cursor;
 mod message;
+mod pause;
 mod wrapper;
 
 use std::path::Path;
@@ -33,6 +34,8 @@ impl Errors {
         let alike = (error.limit, error.names.clone(), error.labelled, error.capacity, error.period, error.staging);
         let kept = self.0.entry(alike).or_insert_with(|| LoggedError { count: 0, ..error.clone() });
         kept.count += 1;
+        // One without a time may be the latest.
+        kept.paused_at = kept.paused_at.zip(error.paused_at).map(|(one, other)| one.max(other));
         if error.retry_at > kept.retry_at {
             (kept.retry_at, kept.source) = (error.retry_at, error.source);
         }
@@ -72,11 +75,9 @@ fn scan(mut document: Document<'_>, given: Given, errors: &mut Errors) -> Result
         return Err(Finding::new(code, "this log is compressed", "pipe it in through `zcat`").at([document.source]));
     }
     // Everything before `done` has been looked at. The line is that of `counted`.
-    let (mut done, mut line, mut counted, mut lowered) = (0, 1, 0, 0);
-    let mut previous = 0;
+    let (mut done, mut line, mut counted, mut previous) = (0, 1, 0, 0);
     loop {
-        document.head[lowered..].make_ascii_lowercase();
-        let log = &document.head;
+        let log = &document.head.to_ascii_lowercase();
         let end = if document.has_more() { log.len().saturating_sub(REACH).max(done) } else { log.len() };
         let mut hits: Vec<usize> =
             message::CUES.iter().flat_map(|cue| memmem::find_iter(&log[done..], cue)).map(|hit| done + hit).collect();
@@ -85,12 +86,13 @@ fn scan(mut document: Document<'_>, given: Given, errors: &mut Errors) -> Result
             let Some(message) = message::parse(log, hit) else { continue };
             line += newlines(&log[std::mem::replace(&mut counted, hit)..hit]);
             let before = &log[std::mem::replace(&mut previous, hit).max(hit.saturating_sub(REACH))..hit];
-            errors.add(wrapper::complete(
-                message,
-                before,
-                &log[hit..log.len().min(hit + REACH)],
-                document.source.at(line),
-            ));
+            let after = hit..log.len().min(hit + REACH);
+            let paused_at =
+                (message.limit == Limit::Paused).then(|| pause::told_at(&document.head[after.clone()])).flatten();
+            errors.add(LoggedError {
+                paused_at,
+                ..wrapper::complete(message, before, &log[after], document.source.at(line))
+            });
         }
         if !document.has_more() {
             return Ok(());
@@ -98,8 +100,7 @@ fn scan(mut document: Document<'_>, given: Given, errors: &mut Errors) -> Result
         let dropped = end.saturating_sub(REACH);
         line += newlines(&log[counted..end]);
         document.head.drain(..dropped);
-        (done, counted, lowered, previous) =
-            (end - dropped, end - dropped, document.head.len(), previous.saturating_sub(dropped));
+        (done, counted, previous) = (end - dropped, end - dropped, previous.saturating_sub(dropped));
         document.read_on(PIECE)?;
     }
 }

@@ -36,7 +36,7 @@ pub(super) fn complete(message: Message, before: &[u8], after: &[u8], source: So
     let staging =
         is_staging(line).or(is_staging(rest)).or_else(|| is_staging(before).filter(|_| !stands_alone)).unwrap_or(false);
     let Message { limit, capacity, period, retry_at, .. } = message;
-    LoggedError { limit, names, labelled, capacity, period, retry_at, staging, count: 1, source }
+    LoggedError { limit, names, labelled, capacity, period, retry_at, paused_at: None, staging, count: 1, source }
 }
 
 fn after<'a>(text: &'a [u8], word: &str) -> Option<Cursor<'a>> {
