@@ -114,8 +114,7 @@ pub(super) fn read(
     let file = document.source.clone();
     let bytes = document.whole()?;
     let text = document::text(&bytes);
-    let stray =
-        || stray::finding(&text, file.clone(), NO_HEADER, HEAD_IT, suffixes).map(Found::from).unwrap_or_default();
+    let stray = || stray::read(&text, file.clone(), NO_HEADER, HEAD_IT, suffixes);
     let Some(header) = find_header(&text) else {
         return match given {
             _ if lines(&text).flat_map(text::names).take(1000).all(looks_like_host) => {

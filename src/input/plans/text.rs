@@ -16,7 +16,7 @@ pub(super) fn read(
     suffixes: &SuffixList,
 ) -> Result<Found, Finding> {
     let head = text(&document.head);
-    let mut filled = lines(&head).map(names).filter(|names| names.clone().next().is_some()).peekable();
+    let mut filled = filled_lines(&head).peekable();
     if filled.peek().is_some() && !filled.any(|mut names| names.all(looks_like_host)) {
         // Settings and encoded keys would be quoted as invalid names.
         let is_secret =
@@ -24,9 +24,7 @@ pub(super) fn read(
         if given == Given::InFolder {
             let (fault, help) =
                 ("it is not read as a plan: no line is a list of names", "keep only names on each line");
-            return Ok(stray::finding(&head, document.source, fault, help, suffixes)
-                .map(Found::from)
-                .unwrap_or_default());
+            return Ok(stray::read(&head, document.source, fault, help, suffixes));
         } else if lines(&head).flat_map(names).any(is_secret) {
             return Err(Finding::unreadable(
                 document.source,
@@ -54,6 +52,11 @@ pub(super) fn parse(text: &str, file: &Source, first_line: usize, allowance: &Al
         }
     }
     allowance.take(found.orders.len(), 0, file).map(|()| found)
+}
+
+/// The words of each line that has any.
+pub(super) fn filled_lines(text: &str) -> impl Iterator<Item = impl Iterator<Item = &str> + Clone> {
+    lines(text).map(names).filter(|names| names.clone().next().is_some())
 }
 
 /// A line less its comment, and less the word after `>`, which is dehydrated's alias.
